@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "machine.h"
+
+static int keep_only(uint64_t caps)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	const uint32_t low = (uint32_t)caps, high = (uint32_t)(caps >> 32);
+	const struct __user_cap_data_struct sets[] = { { low, low, low }, { high, high, high } };
+
+	if (syscall(SYS_capset, &header, sets))
+		return -errno;
+	for (int cap = 0; cap <= CAP_LAST_CAP; cap++)
+		if ((caps >> cap & 1) && prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, cap, 0, 0))
+			return -errno;
+	return 0;
+}
+
+int become_user(uint64_t caps)
+{
+	struct stat device;
+
+	/* A change of user clears "dumpable", and with it the right to observe one's children. */
+	if (stat("/dev/pmcx", &device) || setgroups(1, &device.st_gid) ||
+	    prctl(PR_SET_KEEPCAPS, 1) || setgid(TEST_GID) || setuid(TEST_UID) ||
+	    prctl(PR_SET_DUMPABLE, 1))
+		return -errno;
+	return keep_only(caps);
+}
+
+int pin_to_cpu(int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	return sched_setaffinity(0, sizeof(cpus), &cpus) ? -errno : 0;
+}
+
+int write_text(const char *path, const char *text)
+{
+	const int fd = open(path, O_WRONLY | O_CLOEXEC);
+	int err;
+
+	if (fd < 0)
+		return -errno;
+	err = write(fd, text, strlen(text)) < 0 ? -errno : 0;
+	close(fd);
+	return err;
+}
+
+int expect_kernel_log(const char *regex)
+{
+	char line[256];
+
+	snprintf(line, sizeof(line), "<4>selftest expects: %s\n", regex);
+	return write_text("/dev/kmsg", line);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The calling process and the machine around it. Errors are -errno. */
+#ifndef SELFTESTS_MACHINE_H
+#define SELFTESTS_MACHINE_H
+
+#include <linux/capability.h>
+#include <stdint.h>
+
+#define TEST_UID	65534
+#define TEST_GID	65534
+#define CAP(name)	(1ULL << CAP_##name)
+
+/*
+ * Become a plain user who may open the device, and keep only @caps, such as
+ * CAP(PERFMON) | CAP(SYS_RAWIO). They survive exec. There is no way back.
+ */
+int become_user(uint64_t caps);
+
+int pin_to_cpu(int cpu);
+
+/* Write @text to a file of /proc or /sys. */
+int write_text(const char *path, const char *text);
+
+/* Tell the rig that kernel messages which match @regex (POSIX extended) are meant. */
+int expect_kernel_log(const char *regex);
+
+/* Retires exactly 2 * @rounds instructions, half of them branches; @rounds > 0. */
+static inline __attribute__((always_inline)) void spin(uint64_t rounds)
+{
+	asm volatile("1: dec %0; jnz 1b" : "+r" (rounds) : : "cc", "memory");
+}
+
+#endif
