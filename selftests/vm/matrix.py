@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Which tests run in which guests, from the "rig:" lines of the tests."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+VM_DIR = Path(__file__).resolve().parent
+DEFAULT_CPUS = 4
+
+
+def read_features() -> dict[str, set[str]]:
+    lines = (VM_DIR / "guests").read_text().splitlines()
+    rows = [line.split() for line in lines if line and not line.startswith("#")]
+    return {row[0]: set(row[1:]) for row in rows}
+
+
+FEATURES = read_features()
+
+
+@dataclass(frozen=True, order=True)
+class Guest:
+    kernel: str
+    profile: str
+    cpus: int = DEFAULT_CPUS
+    parallel: bool = False
+    append: tuple[str, ...] = ()
+    only_for: str = ""
+
+    def __str__(self) -> str:
+        words = [f"{self.kernel}/{self.profile}"]
+        words += [f"cpus={self.cpus}"] * (self.cpus != DEFAULT_CPUS)
+        words += ["parallel"] * self.parallel
+        return " ".join([*words, *self.append, self.only_for]).strip()
+
+    def options(self) -> list[str]:
+        """Its options for vm/run."""
+        words = ["-k", self.kernel, "-p", self.profile, "-c", str(self.cpus)]
+        return words + ["--parallel"] * self.parallel + [f"--append={a}" for a in self.append]
+
+    def meets(self, need: str) -> bool:
+        if need.startswith("!"):
+            return not self.meets(need[1:])
+        if need == "icount":
+            return not self.parallel
+        if need == "smp":
+            return self.cpus > 1
+        if not any(need in features for features in FEATURES.values()):
+            return True
+        # A variant, as zen5-lbr8 or 6.12-rt, has what its base has.
+        return any(need in FEATURES.get(name, FEATURES.get(name.split("-")[0], set()))
+                   for name in (self.kernel, self.profile))
+
+
+def parse_line(test: str, line: str) -> Iterator[Guest]:
+    pairs: list[tuple[str, str]] = []
+    append: list[str] = []
+    cpus, flags = DEFAULT_CPUS, set()
+    for word in line.split():
+        if match := re.fullmatch(r"cpus=(\d+)", word):
+            cpus = int(match[1])
+        elif match := re.fullmatch(r"append=(.+)", word):
+            append.append(match[1])
+        elif match := re.fullmatch(r"(\d[^/]*)/([^/]+)", word):
+            pairs += itertools.product(match[1].split(","), match[2].split(","))
+        elif word in ("parallel", "alone"):
+            flags.add(word)
+        else:
+            raise SystemExit(f"{test}: unknown word '{word}' in its rig: line")
+    for kernel, profile in pairs:
+        yield Guest(kernel, profile, cpus, "parallel" in flags, tuple(append),
+                    test if "alone" in flags else "")
+
+
+def all_tests() -> list[str]:
+    sources = [*VM_DIR.parent.glob("*_test.c"), *VM_DIR.parent.glob("*_test.sh")]
+    return sorted(source.name.removesuffix(".c") for source in sources)
+
+
+def guests_of(test: str) -> list[Guest]:
+    source = VM_DIR.parent / (test if test.endswith(".sh") else f"{test}.c")
+    lines = re.findall(r"^(?:#|//|/\*| \*) rig: (.*?)(?:\*/)?$", source.read_text(), re.M)
+    guests = [guest for line in lines for guest in parse_line(test, line)]
+    if not guests:
+        raise SystemExit(f"{source.name} has no rig: line; see docs/testing.md")
+    return guests
