@@ -32,7 +32,7 @@ static bool exists(const char *path)
 
 static bool succeeds(const char *command)
 {
-	return !system(command); /* NOLINT(cert-env33-c): fixed strings only */
+	return !system(command);
 }
 
 static bool is_amd(void)
