@@ -116,7 +116,7 @@ install_on_host()
 
 	say "installing $*"
 	as_root "${apt[@]}" -qq update >&2 || say "going on with the package lists at hand"
-	as_root "${apt[@]}" -qq -y --no-install-recommends install "$@" >&2
+	as_root "${apt[@]}" -qq -y --no-install-recommends install "$@" >/dev/null
 }
 
 # host_packages PACKAGE...: install those that this machine lacks.
