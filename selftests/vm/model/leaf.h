@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How a guest talks to the PMU model: a private CPUID leaf, open to any
+ * privilege level. ECX is the request, EBX and EDX are its arguments, and
+ * EDX:EAX is the answer.
+ */
+#ifndef MODEL_LEAF_H
+#define MODEL_LEAF_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MODEL_LEAF	0x4000ff01
+#define MODEL_MAGIC	0x6c65646f6d756d70ULL
+
+enum model_request {
+	/* MODEL_MAGIC. */
+	MODEL_IDENTIFY,
+	/* The total of enum model_cost EBX over all CPUs. It never resets. */
+	MODEL_METER,
+	/*
+	 * Make the EDXth coming access to MSR EBX, on any CPU, raise #GP once;
+	 * 0 disarms. Answers how many accesses the previous request still had
+	 * to go, so 0 if it fired.
+	 */
+	MODEL_FAULT,
+	/* From now on, draw EBX times the usual power. */
+	MODEL_POWER_SCALE,
+	/* Word EDX of struct model_trespass number EBX; 0 past the last. */
+	MODEL_TRESPASS,
+	/* Forget all trespasses. */
+	MODEL_FORGIVE,
+};
+
+enum model_cost {
+	MODEL_INSTRUCTIONS,	/* retired, without PAUSE loops */
+	MODEL_MSR_ACCESSES,	/* without the x2APIC's */
+	MODEL_RDPMCS,
+	MODEL_IPIS,		/* sent; a broadcast is one */
+	MODEL_COSTS
+};
+
+#define MODEL_TRACE_WORDS 30
+
+/* An access to a register whose CPUID gate is off. */
+struct model_trespass {
+	uint64_t msr;
+	uint64_t write;
+	/* RIP, then the top of the stack: RDMSR is often in a kernel helper. */
+	uint64_t trace[MODEL_TRACE_WORDS];
+};
+
+static inline uint64_t model_call(enum model_request request, uint32_t ebx,
+				  uint32_t edx)
+{
+	uint32_t eax = MODEL_LEAF, ecx = request;
+
+	__asm__ volatile("cpuid"
+			 : "+a"(eax), "+b"(ebx), "+c"(ecx), "+d"(edx)
+			 : : "memory");
+	return (uint64_t)edx << 32 | eax;
+}
+
+static inline bool model_present(void)
+{
+	return model_call(MODEL_IDENTIFY, 0, 0) == MODEL_MAGIC;
+}
+
+#endif
