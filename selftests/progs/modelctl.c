@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The PMU model's private CPUID leaf, for shell tests and the rig. */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "vm/model/leaf.h"
+
+static const char usage[] =
+	"usage: modelctl meter              instructions, MSR accesses, RDPMCs, IPIs\n"
+	"       modelctl fault MSR N        fault the Nth coming access; 0 disarms\n"
+	"       modelctl power SCALE        multiply the power drawn\n"
+	"       modelctl trespasses MODULE  list and forget accesses past a closed gate";
+
+static uint32_t number(const char *text)
+{
+	char *end;
+	unsigned long long value = strtoull(text, &end, 0);
+
+	if (end == text || *end || value > UINT32_MAX)
+		errx(2, "not a 32-bit number: %s", text);
+	return value;
+}
+
+static uint64_t trespass_word(uint32_t n, size_t offset)
+{
+	return model_call(MODEL_TRESPASS, n, offset / sizeof(uint64_t));
+}
+
+#define TRESPASS(n, field) trespass_word(n, __builtin_offsetof(struct model_trespass, field))
+
+static bool find_module(const char *module, uint64_t *start, uint64_t *size)
+{
+	FILE *list = fopen("/proc/modules", "re");
+	bool found = false;
+	char name[64];
+
+	if (!list)
+		err(2, "/proc/modules");
+	while (!found && fscanf(list, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64 "%*[^\n]",
+				name, size, start) == 3)
+		found = !strcmp(name, module);
+	fclose(list);
+	return found;
+}
+
+static int list_trespasses(const char *module)
+{
+	uint64_t start, size;
+	int status = 0;
+
+	if (!find_module(module, &start, &size))
+		return 0;
+	for (uint32_t n = 0; TRESPASS(n, msr); n++) {
+		for (int i = 0; i < MODEL_TRACE_WORDS; i++) {
+			uint64_t offset = TRESPASS(n, trace[i]) - start;
+
+			if (offset >= size)
+				continue;
+			printf("%s+%#" PRIx64 " %s MSR %#" PRIx64 ", whose gate is off\n", module,
+			       offset, TRESPASS(n, write) ? "wrote" : "read", TRESPASS(n, msr));
+			status = 1;
+			break;
+		}
+	}
+	model_call(MODEL_FORGIVE, 0, 0);
+	return status;
+}
+
+static void print_meter(void)
+{
+	for (int cost = 0; cost < MODEL_COSTS; cost++)
+		printf("%" PRIu64 "%c", model_call(MODEL_METER, cost, 0),
+		       cost == MODEL_COSTS - 1 ? '\n' : ' ');
+}
+
+int main(int argc, char **argv)
+{
+	if (!model_present())
+		errx(2, "this is not the rig");
+
+	if (argc == 2 && !strcmp(argv[1], "meter"))
+		print_meter();
+	else if (argc == 4 && !strcmp(argv[1], "fault"))
+		printf("%" PRIu64 "\n", model_call(MODEL_FAULT, number(argv[2]), number(argv[3])));
+	else if (argc == 3 && !strcmp(argv[1], "power"))
+		model_call(MODEL_POWER_SCALE, number(argv[2]), 0);
+	else if (argc == 3 && !strcmp(argv[1], "trespasses"))
+		return list_trespasses(argv[2]);
+	else
+		errx(2, "%s", usage);
+	return 0;
+}

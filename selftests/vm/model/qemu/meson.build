@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+i386_system_ss.add(files(
+  'amd.c',
+  'counter.c',
+  'cpuid.c',
+  'device.c',
+  'events.c',
+  'intel.c',
+  'lbr.c',
+  'leaf.c',
+  'msr.c',
+  'power.c',
+  'qos.c',
+  'storage.c',
+  'uncore.c',
+))

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Free-running registers: TSC, MPERF, APERF, IRPERF and the energy counters. */
+#include "qemu/osdep.h"
+#include "qemu/timer.h"
+#include "hw/i386/x86.h"
+#include "pmu.h"
+
+enum { MPERF, APERF, IRPERF };
+
+#define HWCR_IRPERF	BIT_ULL(30)
+
+#define PACKAGE_WATTS	100
+#define CORES_WATTS	60
+#define DRAM_WATTS	20
+#define CORE_WATTS	5
+
+/* Energy is power times this clock, which the guest can speed up. */
+static struct {
+	uint32_t scale;
+	int64_t since_ns;
+	uint64_t elapsed_us;
+} drawing = { .scale = 1 };
+
+static uint64_t drawing_us(int64_t now_ns)
+{
+	return drawing.elapsed_us +
+	       muldiv64(now_ns - drawing.since_ns, drawing.scale, SCALE_US);
+}
+
+void pmu_power_scale(uint32_t scale)
+{
+	int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+
+	drawing.elapsed_us = drawing_us(now);
+	drawing.since_ns = now;
+	drawing.scale = scale;
+}
+
+/* An energy unit is 2^-n joules. */
+static unsigned int unit_shift(const struct pmu_cpu *cpu)
+{
+	return pmu_has(cpu, PMU_INTEL) ? 14 : 16;
+}
+
+static bool read_units(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	*val = 0xa0003 | unit_shift(cpu) << 8;
+	return true;
+}
+
+static bool read_energy(struct pmu_cpu *cpu, unsigned int watts, uint64_t *val)
+{
+	uint64_t us = drawing_us(qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL));
+
+	*val = (uint32_t)muldiv64(us, watts << unit_shift(cpu), G_USEC_PER_SEC);
+	return true;
+}
+
+static bool read_tsc(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	*val = cpu_get_tsc(cpu->env) + cpu->env->tsc_offset;
+	return true;
+}
+
+static bool write_tsc(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
+{
+	cpu->env->tsc_offset = val - cpu_get_tsc(cpu->env);
+	return true;
+}
+
+static uint64_t cycles(const struct pmu_cpu *cpu, unsigned int n)
+{
+	return pmu_retired(cpu) * (n == APERF ? PMU_CYCLES_PER_INSN : 1);
+}
+
+static bool read_cycles(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	*val = cpu->hw.activity[n] + cycles(cpu, n);
+	return true;
+}
+
+static bool write_cycles(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
+{
+	cpu->hw.activity[n] = val - cycles(cpu, n);
+	return true;
+}
+
+void pmu_irperf_settle(struct pmu_cpu *cpu)
+{
+	uint64_t now = pmu_retired(cpu);
+
+	if (pmu_stored(cpu, PMU_MSR_HWCR) & HWCR_IRPERF)
+		cpu->hw.activity[IRPERF] += now - cpu->hw.irperf_settled;
+	cpu->hw.irperf_settled = now;
+}
+
+static bool read_irperf(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	pmu_irperf_settle(cpu);
+	*val = cpu->hw.activity[IRPERF];
+	return true;
+}
+
+/* An energy register's number is its power. */
+#define ENERGY(msr, needs, watts) \
+	{ (msr) - (watts), needs, read_energy, NULL, watts, watts }
+
+static const struct pmu_reg regs[] = {
+	{ 0x10, 0, read_tsc, write_tsc },
+	{ 0xe7, PMU_ZEN, read_cycles, write_cycles, MPERF, APERF },
+	{ 0xe7, PMU_INTEL, read_cycles, write_cycles, MPERF, APERF },
+	{ 0xc00000e7, PMU_ZEN, read_cycles, NULL, MPERF, APERF },
+	{ 0xc00000e9, PMU_ZEN, read_irperf },
+	{ 0xc0010299, PMU_ZEN, read_units },
+	ENERGY(0xc001029a, PMU_ZEN, CORE_WATTS),
+	ENERGY(0xc001029b, PMU_ZEN, PACKAGE_WATTS),
+	{ 0x606, PMU_INTEL, read_units },
+	ENERGY(0x611, PMU_INTEL, PACKAGE_WATTS),
+	ENERGY(0x619, PMU_INTEL, DRAM_WATTS),
+	ENERGY(0x639, PMU_INTEL, CORES_WATTS),
+};
+
+void pmu_power_init(void)
+{
+	pmu_add_regs(regs, ARRAY_SIZE(regs));
+}
+
+void pmu_power_reset(struct pmu_cpu *cpu)
+{
+	write_cycles(cpu, MPERF, 0);
+	write_cycles(cpu, APERF, 0);
+	drawing.elapsed_us = 0;
+	drawing.since_ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
