@@ -96,11 +96,6 @@ static bool write_legacy(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 	return pmu_write_counter(cpu, n - LEGACY_COUNTERS, val);
 }
 
-static bool write_status(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
-{
-	return true;
-}
-
 static bool write_global_ctl(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 {
 	return pmu_change(cpu, &cpu->hw.global_ctl, val & COUNTER_BITS);
@@ -123,7 +118,7 @@ static const struct pmu_reg regs[] = {
 	  .last = COUNTERS - 1, .paired = true },
 	{ 0xc0010201, PMU_ZEN, pmu_read_counter, pmu_write_counter,
 	  .last = COUNTERS - 1, .paired = true },
-	{ 0xc0000300, PMU_ZEN5, pmu_read_status, write_status },
+	{ 0xc0000300, PMU_ZEN5, pmu_read_status, pmu_write_ignored },
 	{ 0xc0000301, PMU_ZEN5, pmu_read_global_ctl, write_global_ctl },
 	{ 0xc0000302, PMU_ZEN5, pmu_read_zero, clear_status },
 	{ 0xc0000303, PMU_ZEN5, pmu_read_zero, set_status },

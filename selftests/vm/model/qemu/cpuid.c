@@ -22,8 +22,7 @@ static const struct addition {
 	uint32_t subleaf;
 	uint32_t eax, ebx, ecx, edx;
 } additions[] = {
-	/* TOPOEXT; invariant TSC; SSBD, which makes Linux write SPEC_CTRL */
-	{ PMU_AMD, 0, 0x80000001, ANY, .ecx = BIT(22) },
+	/* Invariant TSC; SSBD, which makes Linux write SPEC_CTRL */
 	{ PMU_AMD, 0, 0x80000007, ANY, .edx = BIT(8) },
 	{ PMU_AMD, 0, 0x80000008, ANY, .ebx = BIT(24) },
 

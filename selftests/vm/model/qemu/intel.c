@@ -16,7 +16,12 @@
 /* Trace, freeze and buffer indicators, which only software sets here. */
 #define STATUS_OTHER	(BIT_ULL(55) | MAKE_64BIT_MASK(58, 6))
 
+#define RDPMC_METRICS	BIT(29)
 #define RDPMC_FIXED	BIT(30)
+
+/* Top-down shares of the slots, a byte each, of which the low four make 0xff. */
+#define METRICS_ENABLE	BIT_ULL(48)
+#define METRICS		0x4020100880401f20ULL
 
 static const uint16_t fixed_events[PMU_FIXED] = { 0x00c0, 0x003c, 0x013c, 0x01a4 };
 
@@ -33,7 +38,8 @@ static unsigned int nr_fixed(const struct pmu_cpu *cpu)
 static uint64_t counter_bits(const struct pmu_cpu *cpu)
 {
 	return MAKE_64BIT_MASK(0, nr_general(cpu)) |
-	       MAKE_64BIT_MASK(32, nr_fixed(cpu));
+	       MAKE_64BIT_MASK(32, nr_fixed(cpu)) |
+	       (pmu_has(cpu, PMU_BIG_CORE) ? METRICS_ENABLE : 0);
 }
 
 /* The event select that would make a general counter act as fixed one @n. */
@@ -70,8 +76,16 @@ static bool read_fixed(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 	return pmu_read_counter(cpu, PMU_GENERAL + n, val);
 }
 
+static bool read_metrics(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	*val = METRICS;
+	return true;
+}
+
 bool pmu_intel_rdpmc(struct pmu_cpu *cpu, uint32_t index, uint64_t *val)
 {
+	if (index == RDPMC_METRICS && pmu_has(cpu, PMU_BIG_CORE))
+		return read_metrics(cpu, 0, val);
 	if (index < nr_general(cpu))
 		return pmu_read_counter(cpu, index, val);
 	index ^= RDPMC_FIXED;
@@ -154,6 +168,7 @@ static const struct pmu_reg regs[] = {
 	{ 0x0c1, PMU_BIG_CORE, pmu_read_counter, write_narrow, SMALL_GENERAL, PMU_GENERAL - 1 },
 	{ 0x4c1, PMU_BIG_CORE, pmu_read_counter, write_wide, SMALL_GENERAL, PMU_GENERAL - 1 },
 	{ 0x309, PMU_BIG_CORE, read_fixed, write_fixed, SMALL_FIXED, PMU_FIXED - 1 },
+	{ 0x329, PMU_BIG_CORE, read_metrics, pmu_write_ignored },
 	{ 0x38d, PMU_INTEL, read_fixed_ctl, write_fixed_ctl },
 	{ 0x38e, PMU_INTEL, pmu_read_status },
 	{ 0x38f, PMU_INTEL, pmu_read_global_ctl, write_global_ctl },

@@ -37,6 +37,11 @@ bool pmu_read_zero(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 	return true;
 }
 
+bool pmu_write_ignored(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
+{
+	return true;
+}
+
 static bool access_reg(CPUX86State *env, const GSList *list, bool write)
 {
 	uint64_t val = deposit64(env->regs[R_EAX], 32, 32, env->regs[R_EDX]);

@@ -181,6 +181,7 @@ extern uint32_t pmu_lbr_depth;
 /* msr.c */
 void pmu_add_regs(const struct pmu_reg *regs, size_t count);
 bool pmu_read_zero(struct pmu_cpu *cpu, unsigned int n, uint64_t *val);
+bool pmu_write_ignored(struct pmu_cpu *cpu, unsigned int n, uint64_t val);
 
 /* counter.c */
 uint64_t pmu_retired(const struct pmu_cpu *cpu);

@@ -53,7 +53,8 @@ static const struct stored {
 	{ 0x1a6, PMU_INTEL, 0, ALL },			/* OFFCORE_RSP_0 */
 	{ 0x1a7, PMU_INTEL, 0, ALL },			/* OFFCORE_RSP_1 */
 	{ 0x1ad, PMU_INTEL },				/* TURBO_RATIO_LIMIT */
-	{ 0x345, PMU_INTEL, 0x3000 },			/* PERF_CAPABILITIES */
+	{ 0x345, PMU_BIG_CORE, 0xb000 },		/* PERF_CAPABILITIES */
+	{ 0x345, PMU_INTEL, 0x3000 },
 	{ 0x3f7, PMU_INTEL, 0, ALL },			/* PEBS_FRONTEND */
 	/* PKG_POWER_LIMIT, PKG_POWER_INFO and DRAM_POWER_LIMIT */
 	{ 0x610, PMU_INTEL, 0x4387800158640, 0x80ffffff00ffffff, BIT_ULL(63), true },
