@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+
+VERSION := $(file <VERSION)
+SOVERSION := 0
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+MODDIR ?= build
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+.PHONY: all module user clean
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+
+all: module user
+
+# Kbuild puts objects beside their sources, so each kernel gets a tree of links.
+module:
+	@test -e $(KDIR)/Makefile || { \
+		echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
+	@mkdir -p $(MODDIR)/kbuild
+	@find $(MODDIR)/kbuild -xtype l -delete
+	@cp -rsf $(addprefix $(CURDIR)/,Kbuild VERSION module uapi) $(MODDIR)/kbuild
+	$(MAKE) -C $(KDIR) M=$(abspath $(MODDIR))/kbuild CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	@cp -u $(MODDIR)/kbuild/pmcx.ko $(MODDIR)
+
+objects = $(patsubst %.c,build/obj/%.o,$(sort $(wildcard $(1)/*.c)))
+
+# cli/*.c is the pmcx command. A subcommand with heavy libraries is a directory,
+# cli/NAME, and becomes a program of its own.
+subcommands := $(filter-out common,$(patsubst cli/%/,%,$(sort $(dir $(wildcard cli/*/*.c)))))
+programs := build/pmcx $(subcommands:%=build/pmcx-%)
+libraries := build/libpmcx.so $(if $(call objects,userlib/events),build/libpmcx-events.so)
+examples := $(patsubst %.c,build/%,$(wildcard examples/*.c))
+
+user: $(libraries) $(programs) $(examples)
+
+packages := jansson libtracefs libdw libmicrohttpd
+
+USER_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DPMCX_VERSION=\"$(VERSION)\" -Iuapi -Iuserlib/include \
+	      -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
+CLI_CFLAGS := -Icli $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(packages) 2>/dev/null))
+CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -lm
+
+link = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
+
+build/obj/userlib/%.o: USER_CFLAGS += -fPIC -fno-semantic-interposition
+build/obj/cli/%.o: USER_CFLAGS += $(CLI_CFLAGS)
+
+build/obj/%.o: %.c VERSION
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+shared = $(link) -shared -Wl,-z,defs,-soname,$(@F) -Wl,--version-script=$(filter %.map,$^) \
+	 $(filter-out %.map,$^)
+
+build/libpmcx.so.$(SOVERSION): $(call objects,userlib) userlib/libpmcx.map
+	$(shared)
+
+build/libpmcx-events.so.$(SOVERSION): $(call objects,userlib/events) build/libpmcx.so \
+				      userlib/events/libpmcx-events.map
+	$(shared) -lpfm
+
+build/%.so: build/%.so.$(SOVERSION)
+	ln -sf $(<F) $@
+
+# The programs take what they use from an archive: loading a shared library
+# would cost more than most subcommands do.
+build/obj/cli.a: $(call objects,cli/common) $(call objects,userlib/events) $(call objects,userlib)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+build/pmcx: $(call objects,cli) build/obj/cli.a
+	$(link) $^ $(CLI_LIBS)
+
+$(subcommands:%=build/pmcx-%): build/pmcx-%: $$(call objects,cli/$$*) build/obj/cli.a
+	$(link) $^ $(CLI_LIBS)
+
+$(examples): build/%: build/obj/%.o $(libraries)
+	@mkdir -p $(@D)
+	$(link) $^ -Wl,-rpath,'$$ORIGIN/..'
+
+clean:
+	$(RM) -r build
+
+-include $(wildcard build/obj/*/*.d build/obj/*/*/*.d)
+-include selftests/vm/vm.mk selftests/bench/bench.mk scripts/lint.mk packaging/install.mk

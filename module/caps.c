@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What this machine can count. */
+#include <linux/cache.h>
+#include <asm/cpufeature.h>
+
+#include "caps.h"
+#include "client.h"
+#include "counter/counter.h"
+
+struct pmcx_info pmcx_caps __ro_after_init;
+
+void __init pmcx_caps_init(void)
+{
+	pmcx_caps.family = boot_cpu_data.x86;
+	pmcx_caps.model = boot_cpu_data.x86_model;
+
+	switch (boot_cpu_data.x86_vendor) {
+	case X86_VENDOR_AMD:
+	case X86_VENDOR_HYGON:
+		pmcx_amd_caps(&pmcx_caps);
+		break;
+	case X86_VENDOR_INTEL:
+		pmcx_intel_caps(&pmcx_caps);
+		break;
+	}
+
+	if (pmcx_caps.counters)
+		pmcx_caps.features |= PMCX_FEATURE_PMU;
+	if (boot_cpu_has(X86_FEATURE_HYPERVISOR))
+		pmcx_caps.features |= PMCX_FEATURE_HYPERVISOR;
+	if (pmcx_caps.counters && IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER))
+		pmcx_caps.features |= PMCX_FEATURE_USER_READ;
+}
+
+long pmcx_info_ioctl(void *object, void *request)
+{
+	struct pmcx_info *info = request;
+	const struct pmcx_header header = info->header;
+
+	*info = pmcx_caps;
+	info->header = header;
+	info->rights = pmcx_client_rights(object);
+	pmcx_counter_info(info);
+	return 0;
+}

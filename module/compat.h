@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between kernels. The HAVE_* come from probes/. */
+#ifndef PMCX_COMPAT_H
+#define PMCX_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/perf_event.h>
+#include <linux/sched/coredump.h>
+#include <asm/msr.h>
+#include <asm/processor.h>
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
+#endif
+
+#include "have.h"
+
+#ifndef HAVE_RDMSRQ
+#define rdmsrq_safe	rdmsrl_safe
+#define wrmsrq_safe	wrmsrl_safe
+#endif
+
+#ifndef HAVE_VM_FLAGS_SET
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+
+static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags &= ~flags;
+}
+#endif
+
+#ifndef HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
+#ifdef HAVE_EXIT_GROUP_DEAD
+#define PMCX_EXIT_PROTO	struct task_struct *task, bool group_dead
+#else
+#define PMCX_EXIT_PROTO	struct task_struct *task
+#endif
+
+/* False once a task has gained privilege. The caller holds task_lock(). */
+#ifdef HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+
+static inline bool pmcx_task_dumpable(struct task_struct *task)
+{
+	guard(rcu)();
+	return READ_ONCE(rcu_dereference(task->exec_state)->dumpable) == TASK_DUMPABLE_OWNER;
+}
+#else
+static inline bool pmcx_task_dumpable(struct task_struct *task)
+{
+	return task->mm && get_dumpable(task->mm) == SUID_DUMP_USER;
+}
+#endif
+
+/*
+ * The first CPU of the domain that an uncore event counts. Drivers without a
+ * scope move the event there themselves.
+ */
+static inline unsigned int pmcx_event_domain(const struct perf_event *event)
+{
+#ifdef HAVE_PMU_SCOPE
+	switch (event->pmu->scope) {
+	case PERF_PMU_SCOPE_CORE:
+		return cpumask_first(topology_sibling_cpumask(event->cpu));
+	case PERF_PMU_SCOPE_DIE:
+		return cpumask_first(topology_die_cpumask(event->cpu));
+	case PERF_PMU_SCOPE_CLUSTER:
+		return cpumask_first(topology_cluster_cpumask(event->cpu));
+	case PERF_PMU_SCOPE_PKG:
+		return cpumask_first(topology_core_cpumask(event->cpu));
+	case PERF_PMU_SCOPE_SYS_WIDE:
+		return cpumask_first(cpu_online_mask);
+	}
+#endif
+	return event->cpu;
+}
+
+#endif

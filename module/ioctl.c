@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of requests, and the copying and checking that they share. */
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "caps.h"
+#include "client.h"
+#include "counter/counter.h"
+#include "ioctl.h"
+#include "msr/msr.h"
+#include "stream/stream.h"
+
+#define PMCX_REQUEST_MAX	128
+
+/**
+ * struct pmcx_op - one request
+ * @fops: the kind of descriptor that it is for
+ * @run: gets the file's private data, and the structure
+ * @flags: those that the header may have
+ * @size: of the structure; 0 without one
+ * @reply: the structure goes back whole, not only its refusal
+ */
+struct pmcx_op {
+	const struct file_operations *fops;
+	long (*run)(void *object, void *request);
+	u32 flags;
+	u16 size;
+	bool reply;
+};
+
+#define REQUEST_SIZE(type) \
+	(sizeof(type) + BUILD_BUG_ON_ZERO(sizeof(type) > PMCX_REQUEST_MAX))
+
+#define PMCX_OP_VOID(cmd, file, fn) \
+	[_IOC_NR(cmd)] = { &(file), fn }
+#define PMCX_OP_IN(cmd, file, fn, type, known) \
+	[_IOC_NR(cmd)] = { &(file), fn, known, REQUEST_SIZE(type) }
+#define PMCX_OP_INOUT(cmd, file, fn, type, known) \
+	[_IOC_NR(cmd)] = { &(file), fn, known, REQUEST_SIZE(type), true }
+
+static const struct pmcx_op pmcx_ops[] = {
+	PMCX_OP_INOUT(PMCX_INFO, pmcx_device_fops, pmcx_info_ioctl, struct pmcx_info, 0),
+	PMCX_COUNTER_IOCTLS
+	PMCX_MSR_IOCTLS
+	PMCX_STREAM_IOCTLS
+};
+
+static const u8 pmcx_errnos[] = {
+	[PMCX_REASON_NOT_IN_POLICY]	= EACCES,
+	[PMCX_REASON_FORBIDDEN]		= EACCES,
+	[PMCX_REASON_NARROWED]		= EACCES,
+	[PMCX_REASON_READ_ONLY]		= EACCES,
+	[PMCX_REASON_OUTSIDE_MASK]	= EACCES,
+	[PMCX_REASON_NO_PRIVILEGE]	= EPERM,
+	[PMCX_REASON_LOCKDOWN]		= EPERM,
+	[PMCX_REASON_REVOKED]		= EPERM,
+	[PMCX_REASON_ABSENT]		= ENODEV,
+	[PMCX_REASON_FEATURE_OFF]	= ENODEV,
+	[PMCX_REASON_NO_PMU]		= ENODEV,
+	[PMCX_REASON_FAULTED]		= EIO,
+	[PMCX_REASON_CHANGED]		= EIO,
+	[PMCX_REASON_CPU_OFFLINE]	= ENXIO,
+	[PMCX_REASON_HELD]		= EBUSY,
+	[PMCX_REASON_HELD_BY_PERF]	= EBUSY,
+	[PMCX_REASON_HELD_BY_RESCTRL]	= EBUSY,
+	[PMCX_REASON_NO_COUNTER]	= EBUSY,
+	[PMCX_REASON_NEEDS_KEEP]	= EINVAL,
+	[PMCX_REASON_NO_KEEP]		= EINVAL,
+	[PMCX_REASON_BAD_EVENT]		= ENOENT,
+	[PMCX_REASON_NOT_PER_TASK]	= EOPNOTSUPP,
+	[PMCX_REASON_NO_BRANCH_RECORDS]	= EOPNOTSUPP,
+	[PMCX_REASON_KERNEL_LACKS]	= EOPNOTSUPP,
+	[PMCX_REASON_NO_PROCESS]	= ESRCH,
+	[PMCX_REASON_NOT_CGROUP2]	= EBADF,
+	[PMCX_REASON_LIMIT]		= ERANGE,
+	[PMCX_REASON_QUOTA]		= EDQUOT,
+};
+
+int pmcx_reason_errno(enum pmcx_reason reason)
+{
+	return -pmcx_errnos[reason];
+}
+
+/* Fills @cpus with the CPUs that a request names, which must all be @allowed. */
+int pmcx_cpumask_from_user(struct cpumask *cpus, const struct pmcx_cpumask *from,
+			   const struct cpumask *allowed, struct pmcx_refusal *why)
+{
+	const unsigned int bits = cpumask_size() * BITS_PER_BYTE;
+	unsigned int cpu;
+	int err;
+
+	if (from->reserved || from->size > PAGE_SIZE || (from->bits && !from->size))
+		return -EINVAL;
+	if (!from->size) {
+		cpumask_and(cpus, allowed, cpu_possible_mask);
+		return 0;
+	}
+
+	err = copy_struct_from_user(cpus, cpumask_size(), u64_to_user_ptr(from->bits),
+				    from->size);
+	if (err == -E2BIG)
+		return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX, 0);
+	if (err)
+		return err;
+
+	for_each_set_bit(cpu, cpumask_bits(cpus), bits) {
+		if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
+			return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX, 0);
+		if (!cpumask_test_cpu(cpu, allowed))
+			return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, 0);
+	}
+	return cpumask_empty(cpus) ? -EINVAL : 0;
+}
+
+static long pmcx_request(const struct pmcx_op *op, void *object,
+			 struct pmcx_header __user *user)
+{
+	union {
+		struct pmcx_header header;
+		u8 bytes[PMCX_REQUEST_MAX];
+	} request;
+	struct pmcx_header *header = &request.header;
+	u32 size;
+	long ret;
+
+	if (get_user(size, &user->size))
+		return -EFAULT;
+	if (size < op->size)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+	ret = copy_struct_from_user(&request, op->size, user, size);
+	if (ret)
+		return ret;
+
+	header->refusal = (struct pmcx_refusal){ .index = PMCX_NO_INDEX };
+	ret = header->flags & ~op->flags ? -EINVAL : op->run(object, &request);
+
+	if (op->reply)
+		return copy_to_user(user, &request, op->size) ? -EFAULT : ret;
+	if (ret < 0 && copy_to_user(&user->refusal, &header->refusal, sizeof(header->refusal)))
+		return -EFAULT;
+	return ret;
+}
+
+long pmcx_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	const unsigned int nr = cmd - PMCX_IO(0);
+	const struct pmcx_op *op;
+
+	if (nr >= ARRAY_SIZE(pmcx_ops))
+		return -ENOTTY;
+	op = &pmcx_ops[array_index_nospec(nr, ARRAY_SIZE(pmcx_ops))];
+	if (op->fops != file->f_op)
+		return -ENOTTY;
+
+	if (!op->size)
+		return op->run(file->private_data, NULL);
+	return pmcx_request(op, file->private_data, (void __user *)arg);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_OBJECT_H
+#define PMCX_OBJECT_H
+
+#include <linux/fs.h>
+#include <linux/pmcx.h>
+
+struct pmcx_client;
+
+/* What a user without PMCX_RIGHT_SYSTEM or _RAWIO may hold only so much of. */
+enum pmcx_resource {
+	PMCX_QUOTA_OBJECTS,
+	PMCX_QUOTA_COUNTERS,	/* perf kernel counters */
+	PMCX_QUOTA_PAGES,	/* of rings and results */
+	PMCX_QUOTA_TIMERS,
+	PMCX_NR_QUOTAS
+};
+
+/**
+ * struct pmcx_object - what counter sets, batches and streams have in common
+ * @client: opened it, and lends it its rights
+ * @recheck: stops the object for good if @client may no longer have it. Calls
+ *	are serialised, come only while the object is published, and may sleep
+ * @node: among the published objects, under pmcx_objects_lock
+ * @usage: the user's, or NULL without a quota
+ * @charged: to @usage
+ */
+struct pmcx_object {
+	struct pmcx_client *client;
+	void (*recheck)(struct pmcx_object *object);
+	struct list_head node;
+	struct pmcx_usage *usage;
+	unsigned long charged[PMCX_NR_QUOTAS];
+};
+
+int pmcx_object_init(struct pmcx_object *object, struct pmcx_client *client,
+		     struct pmcx_refusal *why);
+int pmcx_object_charge(struct pmcx_object *object, enum pmcx_resource resource,
+		       unsigned long amount, struct pmcx_refusal *why);
+int pmcx_object_publish(struct pmcx_object *object, void (*recheck)(struct pmcx_object *),
+			const char *name, const struct file_operations *fops, void *private);
+void pmcx_object_withdraw(struct pmcx_object *object);
+void pmcx_object_destroy(struct pmcx_object *object);
+void pmcx_objects_recheck(const struct pmcx_client *client);
+
+int pmcx_vma_prepare(struct vm_area_struct *vma, bool writable);
+
+#endif

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * Rules for every request
+ *
+ * An ioctl takes no argument, or a structure that starts with a struct
+ * pmcx_header. Structures only grow at their end. They have no implicit
+ * padding, and the same layout for 32-bit callers; pointers are __u64.
+ *
+ * Counter sets, batches and streams are close-on-exec descriptors of their own,
+ * which the ioctl that opens them returns. Their mappings are not inherited.
+ * PIDs are in the caller's namespace, and times are in nanoseconds.
+ *
+ * A request that fails has changed nothing. These errors mean a faulty caller:
+ *
+ *  ENOTTY	no such request, or not for this kind of descriptor
+ *  EINVAL	a size too small, an unknown flag, a reserved field that is not 0
+ *  E2BIG	a structure from a newer header, whose new fields are not all 0
+ *  EFAULT	a bad pointer
+ *
+ * Any other refusal comes with a reason in the header; each has one errno.
+ */
+#ifndef _UAPI_LINUX_PMCX_BASE_H
+#define _UAPI_LINUX_PMCX_BASE_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define PMCX_DEVICE	"/dev/pmcx"
+
+/* Numbers from 0x10 are for registers, 0x30 for counters, 0x40 for streams. */
+#define PMCX_IO(nr)	_IO(0xb9, nr)
+
+enum pmcx_reason {
+	PMCX_REASON_NONE,
+	PMCX_REASON_NOT_IN_POLICY,	/* EACCES */
+	PMCX_REASON_FORBIDDEN,		/* EACCES: no policy can allow it */
+	PMCX_REASON_NARROWED,		/* EACCES: the descriptor gave it up */
+	PMCX_REASON_READ_ONLY,		/* EACCES: the register or the descriptor */
+	PMCX_REASON_OUTSIDE_MASK,	/* EACCES: @detail has the bits */
+	PMCX_REASON_NO_PRIVILEGE,	/* EPERM: @detail has the PMCX_RIGHT_* */
+	PMCX_REASON_LOCKDOWN,		/* EPERM */
+	PMCX_REASON_REVOKED,		/* EPERM: withdrawn since it was opened */
+	PMCX_REASON_ABSENT,		/* ENODEV: not on this CPU */
+	PMCX_REASON_FEATURE_OFF,	/* ENODEV */
+	PMCX_REASON_NO_PMU,		/* ENODEV */
+	PMCX_REASON_FAULTED,		/* EIO */
+	PMCX_REASON_CHANGED,		/* EIO: someone else wrote the register */
+	PMCX_REASON_CPU_OFFLINE,	/* ENXIO */
+	PMCX_REASON_HELD,		/* EBUSY: by the PID in @detail, 0 if unseen */
+	PMCX_REASON_HELD_BY_PERF,	/* EBUSY: perf, the NMI watchdog or a set */
+	PMCX_REASON_HELD_BY_RESCTRL,	/* EBUSY */
+	PMCX_REASON_NO_COUNTER,		/* EBUSY */
+	PMCX_REASON_NEEDS_KEEP,		/* EINVAL: the write could not be undone */
+	PMCX_REASON_NO_KEEP,		/* EINVAL: a leased register is always reset */
+	PMCX_REASON_BAD_EVENT,		/* ENOENT: @detail has any unknown bits */
+	PMCX_REASON_NOT_PER_TASK,	/* EOPNOTSUPP: an uncore event */
+	PMCX_REASON_NO_BRANCH_RECORDS,	/* EOPNOTSUPP */
+	PMCX_REASON_KERNEL_LACKS,	/* EOPNOTSUPP: built without an option */
+	PMCX_REASON_NO_PROCESS,		/* ESRCH */
+	PMCX_REASON_NOT_CGROUP2,	/* EBADF */
+	PMCX_REASON_LIMIT,		/* ERANGE: @detail has the limit */
+	PMCX_REASON_QUOTA,		/* EDQUOT: @detail has the quota */
+};
+
+#define PMCX_NO_INDEX	0xffffffffU
+
+/**
+ * struct pmcx_refusal - why a request failed
+ * @reason: an enum pmcx_reason
+ * @index: the element of the request's array that failed, or PMCX_NO_INDEX
+ * @detail: depends on the reason
+ */
+struct pmcx_refusal {
+	__u32 reason;
+	__u32 index;
+	__aligned_u64 detail;
+};
+
+/**
+ * struct pmcx_header - the start of every request
+ * @size: of the whole structure
+ * @flags: depend on the request
+ * @refusal: written when the request fails, and never read
+ */
+struct pmcx_header {
+	__u32 size;
+	__u32 flags;
+	struct pmcx_refusal refusal;
+};
+
+/**
+ * struct pmcx_cpumask - a set of CPUs in the caller's memory
+ * @bits: pointer to a bitmap as for sched_setaffinity()
+ * @size: of the bitmap in bytes; 0 stands for all that the descriptor may use
+ * @reserved: 0
+ */
+struct pmcx_cpumask {
+	__aligned_u64 bits;
+	__u32 size;
+	__u32 reserved;
+};
+
+/* Judged on the opener's credentials, in the initial user namespace. */
+#define PMCX_RIGHT_KERNEL	(1U << 0)	/* CAP_PERFMON or the "kernel" grant */
+#define PMCX_RIGHT_SYSTEM	(1U << 1)	/* CAP_PERFMON or the "system" grant */
+#define PMCX_RIGHT_RAWIO	(1U << 2)	/* CAP_SYS_RAWIO */
+
+enum pmcx_vendor {
+	PMCX_VENDOR_OTHER,
+	PMCX_VENDOR_AMD,
+	PMCX_VENDOR_INTEL,
+};
+
+#define PMCX_FEATURE_PMU	(1U << 0)	/* the core counters work */
+#define PMCX_FEATURE_GLOBAL_CTL	(1U << 1)	/* PerfMonV2, or Intel's version 2 */
+#define PMCX_FEATURE_HYBRID	(1U << 2)	/* more than one type of core */
+#define PMCX_FEATURE_HYPERVISOR	(1U << 3)	/* this is a virtual machine */
+#define PMCX_FEATURE_USER_READ	(1U << 4)	/* the kernel allows PMCX_SET_USER_READ */
+
+/**
+ * struct pmcx_info - PMCX_INFO: what this machine has, and this descriptor may
+ * @header: no flags. All else is output
+ * @vendor: an enum pmcx_vendor
+ * @family: from CPUID
+ * @model: from CPUID
+ * @features: PMCX_FEATURE_*
+ * @counters: general core counters; on a hybrid CPU, those of every core
+ * @fixed_counters: likewise
+ * @counter_bits: width of a core counter
+ * @lbr_depth: branches in a LbrExtV2 record
+ * @l3_counters: in each L3 domain
+ * @df_counters: in each node
+ * @umc_counters: in each package
+ * @rights: PMCX_RIGHT_*
+ * @pool_budget: general counters that the pool may take on a CPU
+ * @pool_used: the most that it has on any CPU
+ * @sets: open counter sets of all users
+ * @reserved: 0
+ */
+struct pmcx_info {
+	struct pmcx_header header;
+	__u32 vendor;
+	__u32 family;
+	__u32 model;
+	__u32 features;
+	__u32 counters;
+	__u32 fixed_counters;
+	__u32 counter_bits;
+	__u32 lbr_depth;
+	__u32 l3_counters;
+	__u32 df_counters;
+	__u32 umc_counters;
+	__u32 rights;
+	__u32 pool_budget;
+	__u32 pool_used;
+	__u32 sets;
+	__u32 reserved;
+};
+
+#define PMCX_INFO	PMCX_IO(0x00)
+
+#endif

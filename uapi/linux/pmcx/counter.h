@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/* Counter sets: some events, counted for a thread, a process, CPUs or cgroups. */
+#ifndef _UAPI_LINUX_PMCX_COUNTER_H
+#define _UAPI_LINUX_PMCX_COUNTER_H
+
+#include <linux/pmcx/base.h>
+
+#define PMCX_MAX_EVENTS		64
+#define PMCX_MAX_CGROUPS	16384
+
+#define PMCX_EXCLUDE_USER	(1U << 0)
+#define PMCX_EXCLUDE_KERNEL	(1U << 1)
+#define PMCX_EXCLUDE_HV		(1U << 2)
+#define PMCX_EXCLUDE_HOST	(1U << 3)
+#define PMCX_EXCLUDE_GUEST	(1U << 4)
+
+/**
+ * struct pmcx_event - what to count, encoded as in struct perf_event_attr
+ * @type: PERF_TYPE_HARDWARE, _SOFTWARE, _HW_CACHE, _RAW, or a PMU's number
+ * @exclude: PMCX_EXCLUDE_*. Clocks, context switches and migrations have no
+ *	mode, and ignore it
+ * @config: depends on the type
+ * @config1: likewise
+ * @config2: likewise
+ */
+struct pmcx_event {
+	__u32 type;
+	__u32 exclude;
+	__aligned_u64 config;
+	__aligned_u64 config1;
+	__aligned_u64 config2;
+};
+
+enum pmcx_scope {
+	PMCX_SCOPE_THREAD,	/* the calling thread */
+	PMCX_SCOPE_PROCESS,	/* a process's threads, and all that they start */
+	PMCX_SCOPE_CPUS,	/* everything on some CPUs; uncore events too */
+	PMCX_SCOPE_CGROUP,	/* each cgroup of a v2 subtree, on some CPUs */
+};
+
+#define PMCX_SET_STOPPED	(1U << 0)	/* wait for PMCX_SET_START */
+#define PMCX_SET_ON_EXEC	(1U << 1)	/* count a process from its next exec */
+#define PMCX_SET_POOL_ONLY	(1U << 2)	/* refuse rather than share counters */
+#define PMCX_SET_NO_POOL	(1U << 3)	/* share counters with perf */
+#define PMCX_SET_USER_READ	(1U << 4)	/* a thread will map the set's page */
+
+/**
+ * struct pmcx_set_open - PMCX_SET_OPEN: returns the descriptor of a new set
+ * @header: flags are PMCX_SET_*; a refusal's index is an event's
+ * @scope: an enum pmcx_scope
+ * @target: a PID (0 is the caller), a cgroup directory's descriptor, or else 0
+ * @cpus: for CPUs and cgroups; else empty
+ * @events: pointer to an array of struct pmcx_event
+ * @nr_events: 1 to PMCX_MAX_EVENTS
+ * @reserved: 0
+ *
+ * The descriptor of a thread's or a process's set polls as POLLHUP once the
+ * last task has left it.
+ */
+struct pmcx_set_open {
+	struct pmcx_header header;
+	__u32 scope;
+	__s32 target;
+	struct pmcx_cpumask cpus;
+	__aligned_u64 events;
+	__u32 nr_events;
+	__u32 reserved;
+};
+
+/* With none of these, a count is exact and whole. */
+#define PMCX_COUNT_PARTIAL	(1U << 0)	/* time_counted < time_enabled */
+#define PMCX_COUNT_OTHER_CORE	(1U << 1)	/* only one type of core has the event */
+#define PMCX_COUNT_OFFLINE	(1U << 2)	/* a CPU of the set went or came */
+#define PMCX_COUNT_SUSPENDED	(1U << 3)	/* the machine slept */
+#define PMCX_COUNT_MISSED	(1U << 4)	/* a task or a cgroup was not followed */
+#define PMCX_COUNT_PRIVILEGED	(1U << 5)	/* a task gained privilege, and left */
+#define PMCX_COUNT_ELSEWHERE	(1U << 6)	/* an uncore event: see another CPU's row */
+
+/**
+ * struct pmcx_count - one event's total while the set was started
+ * @value: what was counted; never scaled
+ * @time_enabled: how long the scope's tasks ran, or its CPUs were online
+ * @time_counted: how much of that time the event had a counter
+ * @status: PMCX_COUNT_*. PARTIAL without OTHER_CORE may be scaled up by the times
+ * @reserved: 0
+ */
+struct pmcx_count {
+	__aligned_u64 value;
+	__aligned_u64 time_enabled;
+	__aligned_u64 time_counted;
+	__u32 status;
+	__u32 reserved;
+};
+
+#define PMCX_ROW_REMOVED	(1U << 0)	/* the cgroup's last appearance */
+
+/**
+ * struct pmcx_row - what a row of counts is for
+ * @id: the CPU's number, or the cgroup's ID, which is its directory's inode
+ * @parent: index of the parent cgroup's row, an earlier one; else 0
+ * @name: offset of the cgroup's name, without its path, among the names
+ * @flags: PMCX_ROW_*
+ * @reserved: 0
+ */
+struct pmcx_row {
+	__aligned_u64 id;
+	__u32 parent;
+	__u32 name;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/**
+ * struct pmcx_set_rows - PMCX_SET_ROWS: read a set by CPU or by cgroup
+ * @header: no flags
+ * @rows: pointer to an array of struct pmcx_row
+ * @counts: pointer to a struct pmcx_count for each event of each row
+ * @names: pointer to room for the cgroups' names, each ending in a NUL
+ * @nr_rows: in, the room in @rows and @counts; out, the number of rows
+ * @names_size: in, the room in @names; out, the bytes used
+ *
+ * Row 0 is the whole set. Each CPU that has been online follows, or each cgroup
+ * below the top one; a cgroup's row includes its descendants, past and present.
+ * With too little room the request fails with ENOSPC, and the two sizes say
+ * what it needs.
+ */
+struct pmcx_set_rows {
+	struct pmcx_header header;
+	__aligned_u64 rows;
+	__aligned_u64 counts;
+	__aligned_u64 names;
+	__u32 nr_rows;
+	__u32 names_size;
+};
+
+/**
+ * struct pmcx_set_read - PMCX_SET_READ: read the totals of a whole set
+ * @header: no flags
+ * @counts: pointer to a struct pmcx_count for each event
+ */
+struct pmcx_set_read {
+	struct pmcx_header header;
+	__aligned_u64 counts;
+};
+
+/**
+ * struct pmcx_page_event - how to work out one event's total
+ * @base: the total is @base + ((RDPMC(@index) - @raw) & @mask)
+ * @raw: see @base
+ * @mask: see @base
+ * @index: see @base
+ * @reserved: 0
+ */
+struct pmcx_page_event {
+	__aligned_u64 base;
+	__aligned_u64 raw;
+	__aligned_u64 mask;
+	__u32 index;
+	__u32 reserved;
+};
+
+/**
+ * struct pmcx_page - the read-only mapping of a PMCX_SET_USER_READ set
+ * @sequence: changes whenever the rest does. While it is even the page is of no
+ *	use, and PMCX_SET_READ has the totals
+ * @reserved: 0
+ * @events: in the set's order
+ *
+ * Only the counted thread may use the page. It reads @sequence, executes
+ * LFENCE, works out the totals, and starts again if @sequence has changed.
+ * Totals from the page have no PMCX_COUNT_* mark. mmap() fails with ENODEV for
+ * a set that cannot be read this way.
+ */
+struct pmcx_page {
+	__u32 sequence;
+	__u32 reserved;
+	struct pmcx_page_event events[PMCX_MAX_EVENTS];
+};
+
+#define PMCX_SET_OPEN	PMCX_IO(0x30)
+
+/* On a set's descriptor. */
+#define PMCX_SET_READ	PMCX_IO(0x31)
+#define PMCX_SET_ROWS	PMCX_IO(0x32)
+#define PMCX_SET_START	PMCX_IO(0x33)	/* no argument */
+#define PMCX_SET_STOP	PMCX_IO(0x34)	/* no argument */
+#define PMCX_SET_POOLED	PMCX_IO(0x35)	/* no argument; returns 1 or 0 */
+
+#endif
