@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/child.h"
+#include "common/cli.h"
+
+static const int ending_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+
+static volatile sig_atomic_t running, caught;
+
+static void __noreturn exec_when_told(int gate, char **argv)
+{
+	char go;
+	int err;
+
+	if (read(gate, &go, 1) == 1) {
+		execvp(argv[0], argv);
+		err = errno;
+		send(gate, &err, sizeof(err), MSG_NOSIGNAL);
+	}
+	_exit(EXIT_FAILURE);
+}
+
+void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *data),
+		    void *data)
+{
+	int gate[2];
+
+	/* With SIGCHLD ignored, the child's status would be lost. */
+	signal(SIGCHLD, SIG_DFL);
+	fflush(NULL);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
+		cli_die("cannot start %s: %m", argv[0]);
+
+	*child = (struct cli_child){ .pid = fork(), .gate = gate[0], .name = argv[0] };
+	if (child->pid < 0)
+		cli_die("cannot start %s: %m", argv[0]);
+	if (!child->pid) {
+		close(gate[0]);
+		if (prepare)
+			prepare(data);
+		exec_when_told(gate[1], argv);
+	}
+	close(gate[1]);
+}
+
+static void pass_on(int number, siginfo_t *info, void *context __attribute__((unused)))
+{
+	const int saved = errno;
+
+	caught = number;
+	/* The terminal has signalled the whole process group. */
+	if (running && info->si_code != SI_KERNEL)
+		kill(running, number);
+	errno = saved;
+}
+
+void cli_child_start(struct cli_child *child)
+{
+	const struct sigaction action = {
+		.sa_sigaction = pass_on,
+		.sa_flags = SA_SIGINFO | SA_RESTART,
+	};
+	int err;
+
+	running = child->pid;
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++) {
+		struct sigaction old;
+
+		sigaction(ending_signals[i], &action, &old);
+		if (old.sa_handler == SIG_IGN)
+			sigaction(ending_signals[i], &old, NULL);
+	}
+
+	send(child->gate, "", 1, MSG_NOSIGNAL);
+	if (read(child->gate, &err, sizeof(err)) == sizeof(err)) {
+		cli_child_wait(child);
+		cli_warn("cannot run %s: %s", child->name, strerror(err));
+		exit(err == ENOENT ? 127 : 126);
+	}
+	close(child->gate);
+}
+
+int cli_child_wait(struct cli_child *child)
+{
+	int status;
+
+	if (TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0)) < 0)
+		cli_die("cannot wait for %s: %m", child->name);
+	running = 0;
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int cli_child_interrupted(void)
+{
+	return caught;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Running the COMMAND of a subcommand. */
+#ifndef CLI_CHILD_H
+#define CLI_CHILD_H
+
+#include <sys/types.h>
+
+struct cli_child {
+	pid_t pid;
+	int gate;
+	const char *name;
+};
+
+/*
+ * Forks a child that waits just before exec, and goes away if the parent dies
+ * first. @prepare, if any, runs in the child.
+ */
+void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *data),
+		    void *data);
+
+/*
+ * Lets it exec, and exits with 126 or 127 as a shell does if it cannot. From here
+ * on, a signal that would end the parent is passed to the child instead.
+ */
+void cli_child_start(struct cli_child *child);
+
+/* Returns its exit status, or 128 plus its signal. */
+int cli_child_wait(struct cli_child *child);
+
+/* The last signal that was caught since cli_child_start(), or 0. */
+int cli_child_interrupted(void);
+
+#endif

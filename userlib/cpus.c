@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Sets of CPUs. */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+#define ONLINE	"/sys/devices/system/cpu/online"
+
+void pmcx_cpus_add(struct pmcx_cpus *cpus, unsigned int cpu)
+{
+	if (cpu < PMCX_MAX_CPUS)
+		cpus->bits[cpu / 64] |= 1ULL << cpu % 64;
+}
+
+bool pmcx_cpus_has(const struct pmcx_cpus *cpus, unsigned int cpu)
+{
+	return cpu < PMCX_MAX_CPUS && cpus->bits[cpu / 64] >> cpu % 64 & 1;
+}
+
+int pmcx_cpus_next(const struct pmcx_cpus *cpus, int cpu)
+{
+	for (cpu++; cpu < PMCX_MAX_CPUS; cpu = (cpu | 63) + 1) {
+		const uint64_t rest = cpus->bits[cpu / 64] >> cpu % 64;
+
+		if (rest)
+			return cpu + __builtin_ctzll(rest);
+	}
+	return -1;
+}
+
+int pmcx_cpus_count(const struct pmcx_cpus *cpus)
+{
+	int count = 0;
+
+	pmcx_for_each_cpu(cpu, cpus)
+		count++;
+	return count;
+}
+
+static bool parse_cpu(const char **text, unsigned long *cpu)
+{
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*cpu = strtoul(*text, (char **)text, 10);
+	return true;
+}
+
+static bool parse_range(const char **text, unsigned long *first, unsigned long *last)
+{
+	if (!parse_cpu(text, first))
+		return false;
+	*last = *first;
+	if (**text != '-')
+		return true;
+	++*text;
+	return parse_cpu(text, last) && *last >= *first;
+}
+
+int pmcx_cpus_parse(struct pmcx_cpus *cpus, const char *list)
+{
+	struct pmcx_cpus parsed = {};
+	const char *text = list;
+	unsigned long first, last;
+
+	do {
+		if (!parse_range(&text, &first, &last) || (*text && *text != ','))
+			return pmcx_fail(-EINVAL, "'%s' is not a list of CPUs, like 0,2-5", list);
+		if (last >= PMCX_MAX_CPUS)
+			return pmcx_fail(-ERANGE, "'%s' is past the limit of %d CPUs", list,
+					 PMCX_MAX_CPUS);
+		while (first <= last)
+			pmcx_cpus_add(&parsed, first++);
+	} while (*text++);
+
+	*cpus = parsed;
+	return 0;
+}
+
+int pmcx_cpus_online(struct pmcx_cpus *cpus)
+{
+	FILE *file = fopen(ONLINE, "re");
+	char *list = NULL;
+	size_t size;
+	int err;
+
+	if (file && getline(&list, &size, file) > 0) {
+		list[strcspn(list, "\n")] = '\0';
+		err = pmcx_cpus_parse(cpus, list);
+	} else {
+		err = pmcx_fail(errno ? -errno : -EIO, "cannot read " ONLINE ": %m");
+	}
+	free(list);
+	if (file)
+		fclose(file);
+	return err;
+}
+
+struct pmcx_cpumask lib_cpumask(const struct pmcx_cpus *cpus)
+{
+	size_t words = ARRAY_SIZE(cpus->bits);
+
+	if (!cpus)
+		return (struct pmcx_cpumask){};
+	while (words > 1 && !cpus->bits[words - 1])
+		words--;
+	return (struct pmcx_cpumask){
+		.bits = (uintptr_t)cpus->bits,
+		.size = words * sizeof(cpus->bits[0]),
+	};
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Opening the device. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+int pmcx_info(int dev, struct pmcx_info *info)
+{
+	*info = (struct pmcx_info){ LIB_HEADER(*info, 0) };
+	return lib_ioctl(dev, PMCX_INFO, &info->header);
+}
+
+static int inherit(const char *number)
+{
+	struct pmcx_info info;
+	char *end;
+	long fd = strtol(number, &end, 10);
+
+	if (*end || fd < 0 || fd > INT_MAX || pmcx_info((int)fd, &info))
+		return pmcx_fail(-EBADF, "PMCX_FD is not a descriptor of " PMCX_DEVICE
+				 "; unset it, or keep that descriptor open");
+	fd = fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? pmcx_fail(-errno, "cannot copy PMCX_FD: %m") : (int)fd;
+}
+
+int pmcx_open(int flags)
+{
+	const char *number = secure_getenv("PMCX_FD");
+	int fd;
+
+	if (number && *number)
+		return inherit(number);
+
+	fd = open(PMCX_DEVICE, flags | O_CLOEXEC);
+	if (fd >= 0)
+		return fd;
+	if (errno == ENOENT || errno == ENODEV || errno == ENXIO)
+		return pmcx_fail(-errno, "the module is not loaded; run: sudo modprobe pmcx");
+	if (errno == EACCES)
+		return pmcx_fail(-errno, "no permission to open " PMCX_DEVICE
+				 "; run as root, or join the pmcx group");
+	return pmcx_fail(-errno, "cannot open " PMCX_DEVICE ": %m");
+}
+
+int lib_copy_options(void *to, size_t size, const void *from)
+{
+	const size_t given = *(const size_t *)from;
+
+	if (given < size)
+		return pmcx_fail(-EINVAL, "the options' size is not set");
+	for (size_t i = size; i < given; i++)
+		if (((const char *)from)[i])
+			return pmcx_fail(-E2BIG, "the options need a newer libpmcx");
+	memcpy(to, from, size);
+	return 0;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * A call that fails returns a negative errno, or NULL with errno set. Either
+ * way pmcx_error() then says why, and what to do next.
+ */
+#ifndef LIBPMCX_BASE_H
+#define LIBPMCX_BASE_H
+
+#include <linux/pmcx.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * Returns a descriptor of the device, for close(). @flags is O_RDWR or O_RDONLY.
+ * In a job of "pmcx run" it is a copy of the job's, which PMCX_FD names.
+ */
+int pmcx_open(int flags);
+int pmcx_info(int dev, struct pmcx_info *info);
+
+/* The calling thread's last failure. Its reason is 0 unless pmcx refused. */
+const char *pmcx_error(void);
+const struct pmcx_refusal *pmcx_last_refusal(void);
+
+/* Sets that failure, for code built on the library. Returns @err, negative. */
+int pmcx_fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes the standard sentence for @why into @text, and returns @text. */
+const char *pmcx_refusal_text(const struct pmcx_refusal *why, char *text, size_t size);
+
+#define PMCX_MAX_CPUS	8192
+
+/* A set of CPUs. Where a call takes one, NULL stands for all. */
+struct pmcx_cpus {
+	uint64_t bits[PMCX_MAX_CPUS / 64];
+};
+
+/* @list is like "0,2-5". */
+int pmcx_cpus_parse(struct pmcx_cpus *cpus, const char *list);
+int pmcx_cpus_online(struct pmcx_cpus *cpus);
+int pmcx_cpus_count(const struct pmcx_cpus *cpus);
+/* The first CPU after @cpu, which may be -1; -1 after the last. */
+int pmcx_cpus_next(const struct pmcx_cpus *cpus, int cpu);
+void pmcx_cpus_add(struct pmcx_cpus *cpus, unsigned int cpu);
+bool pmcx_cpus_has(const struct pmcx_cpus *cpus, unsigned int cpu);
+
+#define pmcx_for_each_cpu(cpu, cpus) \
+	for (int cpu = pmcx_cpus_next(cpus, -1); cpu >= 0; cpu = pmcx_cpus_next(cpus, cpu))
+
+/* Finds the known name nearest to a mistyped one. Start with { .typed = name }. */
+struct pmcx_suggestion {
+	const char *typed;
+	const char *best;	/* NULL while none is near */
+	unsigned int distance;
+};
+
+void pmcx_suggest(struct pmcx_suggestion *suggestion, const char *candidate);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

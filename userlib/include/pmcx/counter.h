@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Counter sets. <linux/pmcx/counter.h> describes the flags and the results. */
+#ifndef LIBPMCX_COUNTER_H
+#define LIBPMCX_COUNTER_H
+
+#include <pmcx/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/**
+ * struct pmcx_set_options - what to count
+ * @size: sizeof(struct pmcx_set_options)
+ * @events: an array
+ * @nr_events: its length
+ * @flags: PMCX_SET_*
+ * @scope: whose events
+ * @target: a PID (0 is the caller), or a cgroup directory's descriptor
+ * @cpus: for CPUs and cgroups
+ */
+struct pmcx_set_options {
+	size_t size;
+	const struct pmcx_event *events;
+	unsigned int nr_events;
+	unsigned int flags;
+	enum pmcx_scope scope;
+	int target;
+	const struct pmcx_cpus *cpus;
+};
+
+/**
+ * struct pmcx_table - a set, read by CPU or by cgroup
+ * @nr_rows: row 0 is the whole set
+ * @nr_events: the set's
+ * @rows: what each row is for
+ * @counts: event e of row r is counts[r * nr_events + e]
+ * @names: the cgroup of row r is called names + rows[r].name
+ */
+struct pmcx_table {
+	unsigned int nr_rows;
+	unsigned int nr_events;
+	const struct pmcx_row *rows;
+	const struct pmcx_count *counts;
+	const char *names;
+};
+
+/* Only for pmcx_set_values(). A child of fork() finds it zeroed. */
+struct pmcx_set {
+	const volatile struct pmcx_page *page;
+	const volatile struct pmcx_page_event *end;
+	const void *thread;
+};
+
+/* Starts to count the calling thread, with events as for pmcx_event_parse(). */
+struct pmcx_set *pmcx_count(const char *events);
+
+/* The set outlives @dev. */
+struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options);
+void pmcx_set_close(struct pmcx_set *set);
+
+int pmcx_set_start(struct pmcx_set *set);
+int pmcx_set_stop(struct pmcx_set *set);
+
+/* Fills in a count for each event. */
+int pmcx_set_read(struct pmcx_set *set, struct pmcx_count *counts);
+
+/* The table lasts until the set's next one; only one thread may use it. */
+const struct pmcx_table *pmcx_set_table(struct pmcx_set *set);
+
+/* Writes a cgroup's path from the top of the set, "" or like "/a/b". Returns its length. */
+int pmcx_table_path(const struct pmcx_table *table, unsigned int row, char *path, size_t size);
+
+/* The value scaled up to the time enabled, where that is sound. */
+uint64_t pmcx_count_estimate(const struct pmcx_count *count);
+
+int pmcx_set_fd(const struct pmcx_set *set);
+bool pmcx_set_is_pooled(const struct pmcx_set *set);
+
+/* Whether pmcx_set_values() now needs no system call in the calling thread. */
+bool pmcx_set_is_mapped(const struct pmcx_set *set);
+
+/* What pmcx_set_values() adds to each event of a region: the least of some tries. */
+int pmcx_set_overhead(struct pmcx_set *set, uint64_t *values);
+
+/* pmcx_set_values() as a function, for bindings. */
+int pmcx_set_get_values(struct pmcx_set *set, uint64_t *values);
+
+/*
+ * Fills in a value for each event. Returns 0 if all are exact, or else the
+ * PMCX_COUNT_* marks of any. Safe in a signal handler.
+ */
+static inline int pmcx_set_values(struct pmcx_set *set, uint64_t *values);
+
+int pmcx_set_values_by_ioctl(struct pmcx_set *set, uint64_t *values);
+
+static inline const void *pmcx_this_thread(void)
+{
+	const void *self;
+
+#ifdef __x86_64__
+	__asm__("mov %%fs:0, %0" : "=r" (self));
+#else
+	__asm__("mov %%gs:0, %0" : "=r" (self));
+#endif
+	return self;
+}
+
+static inline int pmcx_set_values(struct pmcx_set *set, uint64_t *values)
+{
+	const volatile struct pmcx_page *page = set->page;
+	const volatile struct pmcx_page_event *end = set->end, *event;
+	uint32_t sequence, low, high;
+
+	while (set->thread == pmcx_this_thread() && ((sequence = page->sequence) & 1)) {
+		uint64_t *value = values;
+
+		/* RDPMC does not wait for earlier instructions. */
+		__asm__ __volatile__("lfence" : : : "memory");
+		event = page->events;
+		do {
+			__asm__ __volatile__("rdpmc" : "=a" (low), "=d" (high)
+					     : "c" (event->index));
+			*value++ = event->base +
+				   ((((uint64_t)high << 32 | low) - event->raw) & event->mask);
+		} while (++event != end);
+
+		if (page->sequence == sequence)
+			return 0;
+	}
+	return pmcx_set_values_by_ioctl(set, values);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
