@@ -5,4 +5,7 @@
 lint:
 	@MAKEFLAGS= scripts/lint $(FILES)
 
-.PHONY: lint
+lint-flags:
+	@echo $(filter-out -W%,$(USER_CFLAGS)) $(CLI_CFLAGS)
+
+.PHONY: lint lint-flags
