@@ -18,6 +18,28 @@ extern "C" {
 int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *events,
 		     unsigned int max);
 
+/* The rest are the parts of that parser, for larger ones. */
+
+#define PMCX_EVENT_NAME_MAX	256	/* of one event as typed, with its NUL */
+
+/* Sets the type and config for a generic, cache or software name, or for rNNN. */
+bool pmcx_event_lookup(const char *name, struct pmcx_event *event);
+
+/* Each generic, cache and software name in turn, and then NULL. */
+const char *pmcx_event_name(unsigned int index);
+
+/* A mode's modifier has the value of its PMCX_EXCLUDE_*. */
+#define PMCX_MODIFIER_MODES	(PMCX_EXCLUDE_USER | PMCX_EXCLUDE_KERNEL | PMCX_EXCLUDE_HV)
+#define PMCX_MODIFIER_SIDES	(PMCX_EXCLUDE_HOST | PMCX_EXCLUDE_GUEST)
+#define PMCX_MODIFIER_PINNED	(1U << 8)	/* D */
+#define PMCX_MODIFIER_WEAK	(1U << 9)	/* W: the group may be split */
+
+/* Returns the PMCX_MODIFIER_* for letters like "uH". */
+int pmcx_event_modifiers(const char *letters);
+
+/* The PMCX_EXCLUDE_* for those modifiers. Guests are counted only on request. */
+uint32_t pmcx_event_exclude(uint32_t modifiers, uint32_t rights);
+
 #ifdef __cplusplus
 }
 #endif
