@@ -10,4 +10,12 @@ test:
 demo:
 	@MAKEFLAGS= selftests/vm/run --file selftests/vm/demo ./demo
 
-.PHONY: test demo
+test-kernels: $(addprefix test-kernel-,5.10 6.1-cloud 6.12-rt)
+
+test-kernel-%:
+	@MAKEFLAGS= selftests/vm/test -k $* -p zen2 $(TESTS)
+
+test-fleet:
+	@MAKEFLAGS= selftests/vm/fleet/run
+
+.PHONY: test demo test-kernels test-fleet
