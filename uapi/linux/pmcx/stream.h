@@ -1,7 +1,332 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * Streams: samples of an event, or the values of watched registers, as records
+ * in mapped rings.
+ *
+ * A stream's descriptor is mapped whole, shared and writable. It polls as
+ * POLLIN while a ring holds the wake-up number of bytes, and as POLLHUP once
+ * the stream has ended or its last task has left.
+ */
 #ifndef _UAPI_LINUX_PMCX_STREAM_H
 #define _UAPI_LINUX_PMCX_STREAM_H
 
-#include <linux/pmcx/base.h>
+#include <linux/pmcx/counter.h>
+
+/* Changes only if a field does. New types of record and new last fields do not count. */
+#define PMCX_STREAM_VERSION	1
+
+#define PMCX_MAX_RING_SIZE	(64U << 20)
+#define PMCX_MAX_SAMPLED	4	/* encodings of a sampler's event */
+#define PMCX_MAX_WATCHED	128	/* reads of a watch on one CPU */
+#define PMCX_MIN_INTERVAL	100000
+
+enum pmcx_record_type {
+	PMCX_RECORD_PADDING,	/* only a struct pmcx_record; fills the end of a ring */
+	PMCX_RECORD_SAMPLE,	/* struct pmcx_sample */
+	PMCX_RECORD_VALUE,	/* struct pmcx_value */
+	PMCX_RECORD_LOST,	/* struct pmcx_lost */
+	PMCX_RECORD_THROTTLE,	/* struct pmcx_throttle */
+	PMCX_RECORD_MAP,	/* struct pmcx_map */
+	PMCX_RECORD_SPACE,	/* struct pmcx_space */
+};
+
+#define PMCX_NO_CPU	0xffffffffU
+
+/**
+ * struct pmcx_record - the start of every record
+ * @type: an enum pmcx_record_type. A reader skips those that it does not know
+ * @size: of the whole record, a multiple of 8
+ * @cpu: where it happened, or PMCX_NO_CPU
+ *
+ * Times in records are those of CLOCK_MONOTONIC outside any time namespace.
+ */
+struct pmcx_record {
+	__u16 type;
+	__u16 size;
+	__u32 cpu;
+};
+
+#define PMCX_BRANCH_MISPREDICTED	(1U << 0)
+#define PMCX_BRANCH_WRONG_PATH		(1U << 1)	/* speculated, and never retired */
+
+/**
+ * struct pmcx_branch - a taken branch
+ * @from: address of the branch
+ * @to: address of its target
+ * @flags: PMCX_BRANCH_*
+ * @reserved: 0
+ */
+struct pmcx_branch {
+	__aligned_u64 from;
+	__aligned_u64 to;
+	__u32 flags;
+	__u32 reserved;
+};
+
+enum pmcx_mode {
+	PMCX_MODE_USER,
+	PMCX_MODE_KERNEL,
+	PMCX_MODE_GUEST,	/* in a virtual machine; the IP is 0 */
+	PMCX_MODE_ENTRY,	/* in the kernel, which is excluded; the IP is the way back */
+};
+
+/**
+ * struct pmcx_sample - where the CPU was after another period of events
+ * @record: PMCX_RECORD_SAMPLE
+ * @time: of the interrupt
+ * @ip: the next instruction
+ * @pid: the process; 0 for the idle task, or outside the opener's namespace
+ * @tid: its thread
+ * @space: with PMCX_SAMPLE_MAPS, the struct pmcx_space that explains user
+ *	addresses; else, or if none does, 0
+ * @mode: an enum pmcx_mode
+ * @nr_branches: with PMCX_SAMPLE_BRANCHES, up to the CPU's depth
+ * @branches: the latest first. They always end the record
+ */
+struct pmcx_sample {
+	struct pmcx_record record;
+	__aligned_u64 time;
+	__aligned_u64 ip;
+	__u32 pid;
+	__u32 tid;
+	__u32 space;
+	__u16 mode;
+	__u16 nr_branches;
+	struct pmcx_branch branches[];
+};
+
+#define PMCX_VALUE_GAP	(1U << 0)	/* the total lacks the time since the last value */
+
+/**
+ * struct pmcx_value - one read of a watched register
+ * @record: PMCX_RECORD_VALUE
+ * @time: of the read
+ * @tick: intervals since the watch was opened; the same on all its CPUs
+ * @value: as read
+ * @total: for a register that counts, how far it has gone since the first read,
+ *	across wraps; else 0
+ * @index: of the read in the batch
+ * @reason: 0, or the enum pmcx_reason why there is no value
+ * @flags: PMCX_VALUE_*
+ */
+struct pmcx_value {
+	struct pmcx_record record;
+	__aligned_u64 time;
+	__aligned_u64 tick;
+	__aligned_u64 value;
+	__aligned_u64 total;
+	__u32 index;
+	__u16 reason;
+	__u16 flags;
+};
+
+enum pmcx_loss {
+	PMCX_LOST_RING_FULL,	/* the reader was too slow */
+	PMCX_LOST_MISSED,	/* periods or ticks without an interrupt of their own */
+};
+
+/**
+ * struct pmcx_lost - samples or values that are not in the stream
+ * @record: PMCX_RECORD_LOST
+ * @count: how many, since the last such record of this ring
+ * @cause: an enum pmcx_loss
+ * @reserved: 0
+ */
+struct pmcx_lost {
+	struct pmcx_record record;
+	__aligned_u64 count;
+	__u32 cause;
+	__u32 reserved;
+};
+
+/**
+ * struct pmcx_throttle - the kernel stops the counter until its next tick
+ * @record: PMCX_RECORD_THROTTLE
+ * @time: of the last sample before
+ */
+struct pmcx_throttle {
+	struct pmcx_record record;
+	__aligned_u64 time;
+};
+
+/**
+ * struct pmcx_map - a part of a file that a process may execute
+ * @record: PMCX_RECORD_MAP
+ * @start: its first address
+ * @end: the address after its last
+ * @offset: of @start in the file
+ * @inode: the file's, as stat() has it
+ * @path: ends in a NUL; as in /proc/PID/maps, "[vdso]" included
+ */
+struct pmcx_map {
+	struct pmcx_record record;
+	__aligned_u64 start;
+	__aligned_u64 end;
+	__aligned_u64 offset;
+	__aligned_u64 inode;
+	char path[];
+};
+
+#define PMCX_SPACE_PARTIAL	(1U << 0)	/* the ring had no room for some maps */
+
+/**
+ * struct pmcx_space - the maps of an address space, at about the time of some samples
+ * @record: PMCX_RECORD_SPACE
+ * @id: as in those samples, which may come before or after this record
+ * @same_as: an earlier space with the same maps, or 0
+ * @nr_maps: unless @same_as, so many struct pmcx_map came just before, by address
+ * @flags: PMCX_SPACE_*
+ */
+struct pmcx_space {
+	struct pmcx_record record;
+	__u32 id;
+	__u32 same_as;
+	__u32 nr_maps;
+	__u32 flags;
+};
+
+/**
+ * struct pmcx_ring - how full a ring is
+ * @head: bytes ever written. The reader loads it with acquire
+ * @reserved1: keeps the two in their own cache lines
+ * @tail: bytes ever read. The reader stores it with release
+ * @reserved2: likewise
+ *
+ * The next record is at @tail modulo the ring's size, and never wraps. A record
+ * is whole before @head passes it, and stays until @tail has.
+ */
+struct pmcx_ring {
+	__aligned_u64 head;
+	__aligned_u64 reserved1[7];
+	__aligned_u64 tail;
+	__aligned_u64 reserved2[7];
+};
+
+/**
+ * struct pmcx_latest - the latest value of one read of a watch
+ * @sequence: odd while @value changes. A reader copies @value, and starts again
+ *	unless @sequence was even and is still the same
+ * @reserved: 0
+ * @value: once the watch has stopped, or on a CPU that is offline, it has a reason
+ */
+struct pmcx_latest {
+	__u32 sequence;
+	__u32 reserved[3];
+	struct pmcx_value value;
+};
+
+/**
+ * struct pmcx_ring_options - the rings of a new stream
+ * @size: of each, rounded up to a power of two of pages; 0 for a default
+ * @wakeup: bytes in one ring that make the stream readable, at most half its
+ *	size; 0 for half the ring of a sampler, and any value of a watch
+ */
+struct pmcx_ring_options {
+	__u32 size;
+	__u32 wakeup;
+};
+
+#define PMCX_SAMPLE_ON_EXEC	(1U << 0)	/* sample a process from its next exec */
+#define PMCX_SAMPLE_BRANCHES	(1U << 1)	/* in the modes that the event counts */
+#define PMCX_SAMPLE_MAPS	(1U << 2)	/* add the records that lead to symbols */
+
+/**
+ * struct pmcx_sampler_open - PMCX_SAMPLER_OPEN: returns the descriptor of a new stream
+ * @header: flags are PMCX_SAMPLE_*; a refusal's index is an event's
+ * @scope: an enum pmcx_scope, but not cgroups
+ * @target: a PID (0 is the caller), or else 0
+ * @cpus: for CPUs; else empty
+ * @events: pointer to an array of struct pmcx_event: one core or software event,
+ *	or its encoding for each type of core
+ * @nr_events: 1 to PMCX_MAX_SAMPLED
+ * @reserved: 0
+ * @period: events for each sample; at least 1, and below 2^63
+ * @rings: a thread has one; otherwise each CPU has. Maps have another
+ */
+struct pmcx_sampler_open {
+	struct pmcx_header header;
+	__u32 scope;
+	__s32 target;
+	struct pmcx_cpumask cpus;
+	__aligned_u64 events;
+	__u32 nr_events;
+	__u32 reserved;
+	__aligned_u64 period;
+	struct pmcx_ring_options rings;
+};
+
+#define PMCX_WATCH_LATEST_ONLY	(1U << 0)	/* no rings, and no records */
+
+/**
+ * struct pmcx_watch_open - PMCX_WATCH_OPEN: returns the descriptor of a new stream
+ * @header: flags are PMCX_WATCH_*; a refusal's index is a read's
+ * @batch: descriptor of a batch of reads, which may be closed afterwards
+ * @reserved: 0
+ * @interval: at least PMCX_MIN_INTERVAL, and below 2^60
+ * @rings: each CPU of the batch has one
+ *
+ * Tick 0 has been read when this returns.
+ */
+struct pmcx_watch_open {
+	struct pmcx_header header;
+	__s32 batch;
+	__u32 reserved;
+	__aligned_u64 interval;
+	struct pmcx_ring_options rings;
+};
+
+/**
+ * struct pmcx_stream_layout - PMCX_STREAM_LAYOUT: where things are in the mapping
+ * @header: no flags. All else is output
+ * @version: PMCX_STREAM_VERSION
+ * @nr_rings: so many struct pmcx_ring start the mapping
+ * @ring_size: bytes of records in each
+ * @nr_latest: a struct pmcx_latest for each read of a watch follows them
+ * @data_offset: of the first ring's records. The others follow
+ * @map_size: of the whole
+ */
+struct pmcx_stream_layout {
+	struct pmcx_header header;
+	__u32 version;
+	__u32 nr_rings;
+	__u32 ring_size;
+	__u32 nr_latest;
+	__aligned_u64 data_offset;
+	__aligned_u64 map_size;
+};
+
+#define PMCX_STREAM_STOPPED	(1U << 0)
+#define PMCX_STREAM_REVOKED	(1U << 1)	/* stopped by the loss of a right */
+
+/**
+ * struct pmcx_stream_totals - PMCX_STREAM_TOTALS: the stream so far
+ * @header: no flags. All else is output
+ * @count: of a sampler's event; a watch has only its status
+ * @written: samples or values put in the rings
+ * @lost: those that were not. Once a sampler has stopped, @written plus @lost
+ *	is the count divided by the period
+ * @throttled: times that the kernel stopped the counter. What happened until it
+ *	started again is not in @count
+ * @state: PMCX_STREAM_*
+ * @reserved: 0
+ */
+struct pmcx_stream_totals {
+	struct pmcx_header header;
+	struct pmcx_count count;
+	__aligned_u64 written;
+	__aligned_u64 lost;
+	__aligned_u64 throttled;
+	__u32 state;
+	__u32 reserved;
+};
+
+#define PMCX_SAMPLER_OPEN	PMCX_IO(0x40)
+#define PMCX_WATCH_OPEN		PMCX_IO(0x41)
+
+/* On a stream's descriptor. */
+#define PMCX_STREAM_LAYOUT	PMCX_IO(0x42)
+#define PMCX_STREAM_TOTALS	PMCX_IO(0x43)
+/* No argument. For good; when it returns, the rings have every record, all losses too. */
+#define PMCX_STREAM_STOP	PMCX_IO(0x44)
 
 #endif

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Opening streams, and taking records from their rings. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+/* The kernel learns of free room at least this often while a long run is read. */
+#define RELEASE_BYTES	4096
+
+/**
+ * struct pmcx_stream - a mapped stream, and the reader's place in it
+ * @next: the record to take next
+ * @stop: records that start before this are ready
+ * @end: nor do they reach past this
+ * @run: where @next was at position @tail
+ * @tail: what the kernel was last told of the current ring
+ * @head: how far this round reads the current ring
+ * @ring: the current ring, or -1 between rounds
+ * @fd: the stream's
+ * @rings: the mapping
+ * @layout: of the mapping
+ */
+struct pmcx_stream {
+	const char *next;
+	const char *stop;
+	const char *end;
+	const char *run;
+	uint64_t tail;
+	uint64_t head;
+	int ring;
+	int fd;
+	struct pmcx_ring *rings;
+	struct pmcx_stream_layout layout;
+};
+
+static int map(struct pmcx_stream *stream)
+{
+	struct pmcx_stream_layout *layout = &stream->layout;
+	int err;
+
+	*layout = (struct pmcx_stream_layout){ LIB_HEADER(*layout, 0) };
+	err = lib_ioctl(stream->fd, PMCX_STREAM_LAYOUT, &layout->header);
+	if (err)
+		return err;
+	if (layout->version != PMCX_STREAM_VERSION)
+		return pmcx_fail(-EPROTO, "the module's records need a newer libpmcx");
+	if (layout->map_size > SIZE_MAX / 2)
+		return pmcx_fail(-ENOMEM, "the rings do not fit in the address space");
+
+	stream->rings = mmap(NULL, layout->map_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			     stream->fd, 0);
+	return stream->rings == MAP_FAILED ? pmcx_fail(-errno, "cannot map the rings: %m") : 0;
+}
+
+static struct pmcx_stream *open_stream(int dev, unsigned int cmd, struct pmcx_header *request)
+{
+	const int fd = lib_ioctl(dev, cmd, request);
+	struct pmcx_stream *stream;
+	int err;
+
+	if (fd < 0)
+		return lib_null(fd);
+	stream = malloc(sizeof(*stream));
+	if (stream)
+		*stream = (struct pmcx_stream){ .fd = fd, .ring = -1 };
+	err = stream ? map(stream) : pmcx_fail(-ENOMEM, "out of memory");
+	if (!err)
+		return stream;
+	free(stream);
+	close(fd);
+	return lib_null(err);
+}
+
+struct pmcx_stream *pmcx_sampler_open(int dev, const struct pmcx_sampler_options *options)
+{
+	struct pmcx_sampler_options own;
+	struct pmcx_sampler_open request;
+	const int err = lib_copy_options(&own, sizeof(own), options);
+
+	if (err)
+		return lib_null(err);
+	if (!own.period || own.period > INT64_MAX)
+		return lib_null(pmcx_fail(-EINVAL, "the period is not between 1 and 2^63 - 1"));
+
+	request = (struct pmcx_sampler_open){
+		LIB_HEADER(request, own.flags),
+		.scope = own.scope,
+		.target = own.target,
+		.cpus = lib_cpumask(own.cpus),
+		.events = (uintptr_t)own.events,
+		.nr_events = own.nr_events,
+		.period = own.period,
+		.rings = own.rings,
+	};
+	return open_stream(dev, PMCX_SAMPLER_OPEN, &request.header);
+}
+
+static struct pmcx_stream *sample_thread(int dev, const char *name, uint64_t period)
+{
+	struct pmcx_event event;
+	struct pmcx_info info;
+	int err = pmcx_info(dev, &info);
+
+	if (!err)
+		err = pmcx_event_parse(name, info.rights, &event, 1);
+	if (err < 0)
+		return lib_null(err);
+	return pmcx_sampler_open(dev, &(struct pmcx_sampler_options){
+		.size = sizeof(struct pmcx_sampler_options),
+		.events = &event,
+		.nr_events = 1,
+		.period = period,
+	});
+}
+
+struct pmcx_stream *pmcx_sample(const char *event, uint64_t period)
+{
+	const int dev = pmcx_open(O_RDONLY);
+	struct pmcx_stream *stream;
+
+	if (dev < 0)
+		return lib_null(dev);
+	stream = sample_thread(dev, event, period);
+	close(dev);
+	return stream;
+}
+
+struct pmcx_stream *pmcx_watch_open(int dev, const struct pmcx_watch_options *options)
+{
+	struct pmcx_watch_options own;
+	struct pmcx_watch_open request;
+	const int err = lib_copy_options(&own, sizeof(own), options);
+
+	if (err)
+		return lib_null(err);
+	request = (struct pmcx_watch_open){
+		LIB_HEADER(request, own.flags),
+		.batch = own.batch,
+		.interval = own.interval,
+		.rings = own.rings,
+	};
+	return open_stream(dev, PMCX_WATCH_OPEN, &request.header);
+}
+
+void pmcx_stream_close(struct pmcx_stream *stream)
+{
+	if (!stream)
+		return;
+	munmap(stream->rings, stream->layout.map_size);
+	close(stream->fd);
+	free(stream);
+}
+
+int pmcx_stream_fd(const struct pmcx_stream *stream)
+{
+	return stream->fd;
+}
+
+int pmcx_stream_stop(struct pmcx_stream *stream)
+{
+	return lib_ioctl(stream->fd, PMCX_STREAM_STOP, NULL);
+}
+
+int pmcx_stream_totals(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
+{
+	*totals = (struct pmcx_stream_totals){ LIB_HEADER(*totals, 0) };
+	return lib_ioctl(stream->fd, PMCX_STREAM_TOTALS, &totals->header);
+}
+
+int pmcx_stream_wait(struct pmcx_stream *stream, int timeout)
+{
+	struct pollfd ready = { .fd = stream->fd, .events = POLLIN };
+
+	if (poll(&ready, 1, timeout) < 0 && errno != EINTR)
+		return pmcx_fail(-errno, "cannot wait for the stream: %m");
+	return ready.revents & (POLLHUP | POLLNVAL) ? pmcx_stream_stop(stream) : 1;
+}
+
+/* Gives back what has been read of the current ring. */
+static void release(struct pmcx_stream *stream)
+{
+	if (stream->next == stream->run)
+		return;
+	stream->tail += stream->next - stream->run;
+	stream->run = stream->next;
+	__atomic_store_n(&stream->rings[stream->ring].tail, stream->tail, __ATOMIC_RELEASE);
+}
+
+/* Finds records that lie side by side. Returns false at the end of the round. */
+static bool next_run(struct pmcx_stream *stream)
+{
+	const struct pmcx_stream_layout *layout = &stream->layout;
+	uint64_t offset, length;
+
+	release(stream);
+	while (stream->tail == stream->head) {
+		if (++stream->ring == (int)layout->nr_rings) {
+			stream->ring = -1;
+			return false;
+		}
+		stream->tail = stream->rings[stream->ring].tail;
+		stream->head = __atomic_load_n(&stream->rings[stream->ring].head, __ATOMIC_ACQUIRE);
+	}
+
+	offset = stream->tail & (layout->ring_size - 8);
+	length = stream->head - stream->tail;
+	if (length > layout->ring_size)
+		length = 0;
+	else if (length > layout->ring_size - offset)
+		length = layout->ring_size - offset;
+
+	stream->run = (char *)stream->rings + layout->data_offset +
+		      (size_t)stream->ring * layout->ring_size + offset;
+	stream->next = stream->run;
+	stream->end = stream->run + length;
+	stream->stop = length > RELEASE_BYTES ? stream->run + RELEASE_BYTES : stream->end;
+	return true;
+}
+
+static __attribute__((cold)) void *corrupt(struct pmcx_stream *stream)
+{
+	stream->run = NULL;
+	stream->next = NULL;
+	stream->stop = NULL;
+	stream->tail = stream->head;
+	stream->ring = -1;
+	return lib_null(pmcx_fail(-EBADMSG, "the stream's mapping was written over"));
+}
+
+const struct pmcx_record *pmcx_stream_next(struct pmcx_stream *stream)
+{
+	const struct pmcx_record *record;
+
+	do {
+		if (stream->next >= stream->stop && !next_run(stream))
+			return lib_null(0);
+		record = (const struct pmcx_record *)stream->next;
+		if (record->size - 1U >= (size_t)(stream->end - stream->next) || record->size % 8)
+			return corrupt(stream);
+		stream->next += record->size;
+	} while (record->type == PMCX_RECORD_PADDING);
+	return record;
+}
+
+static const void *next_of_type(struct pmcx_stream *stream, enum pmcx_record_type type)
+{
+	const struct pmcx_record *record;
+
+	do {
+		record = pmcx_stream_next(stream);
+	} while (record && record->type != type);
+	return record;
+}
+
+const struct pmcx_sample *pmcx_stream_next_sample(struct pmcx_stream *stream)
+{
+	return next_of_type(stream, PMCX_RECORD_SAMPLE);
+}
+
+const struct pmcx_value *pmcx_stream_next_value(struct pmcx_stream *stream)
+{
+	return next_of_type(stream, PMCX_RECORD_VALUE);
+}
+
+int pmcx_stream_each(struct pmcx_stream *stream,
+		     int (*visit)(const struct pmcx_record *record, void *data), void *data)
+{
+	const struct pmcx_record *record;
+
+	while ((record = pmcx_stream_next(stream))) {
+		const int result = visit(record, data);
+
+		if (result)
+			return result;
+	}
+	return -errno;
+}
+
+const struct pmcx_latest *pmcx_watch_latest(const struct pmcx_stream *stream, unsigned int index)
+{
+	if (index >= stream->layout.nr_latest)
+		return lib_null(pmcx_fail(-ERANGE, "the stream has no read %u", index));
+	return (const struct pmcx_latest *)(stream->rings + stream->layout.nr_rings) + index;
+}
+
+int pmcx_latest_get(const struct pmcx_latest *latest, struct pmcx_value *value)
+{
+	return pmcx_latest_read(latest, value);
+}
