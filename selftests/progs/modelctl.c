@@ -20,7 +20,7 @@ static uint32_t number(const char *text)
 	unsigned long long value = strtoull(text, &end, 0);
 
 	if (end == text || *end || value > UINT32_MAX)
-		errx(2, "not a 32-bit number: %s", text);
+		errx(2, "not a 32-bit value: %s", text);
 	return value;
 }
 
@@ -81,14 +81,14 @@ int main(int argc, char **argv)
 	if (!model_present())
 		errx(2, "this is not the rig");
 
+	if (argc == 3 && !strcmp(argv[1], "trespasses"))
+		return list_trespasses(argv[2]);
 	if (argc == 2 && !strcmp(argv[1], "meter"))
 		print_meter();
 	else if (argc == 4 && !strcmp(argv[1], "fault"))
 		printf("%" PRIu64 "\n", model_call(MODEL_FAULT, number(argv[2]), number(argv[3])));
 	else if (argc == 3 && !strcmp(argv[1], "power"))
 		model_call(MODEL_POWER_SCALE, number(argv[2]), 0);
-	else if (argc == 3 && !strcmp(argv[1], "trespasses"))
-		return list_trespasses(argv[2]);
 	else
 		errx(2, "%s", usage);
 	return 0;

@@ -40,7 +40,7 @@ enum model_cost {
 	MODEL_COSTS
 };
 
-#define MODEL_TRACE_WORDS 30
+#define MODEL_TRACE_WORDS 62
 
 /* An access to a register whose CPUID gate is off. */
 struct model_trespass {

@@ -2,9 +2,11 @@
 /* "-device pmu-model": chooses the chip, and resets it with the machine. */
 #include "qemu/osdep.h"
 #include "qapi/error.h"
+#include "qemu/main-loop.h"
 #include "hw/boards.h"
 #include "hw/qdev-properties.h"
 #include "system/reset.h"
+#include "system/runstate.h"
 #include "pmu.h"
 
 #define TYPE_PMU_MODEL "pmu-model"
@@ -72,6 +74,19 @@ static void reset(void *opaque)
 		reset_cpu(cs, model->features);
 }
 
+static void wake(void *opaque)
+{
+	qemu_system_wakeup_request(QEMU_WAKEUP_REASON_OTHER, NULL);
+}
+
+/* The guest's clock stands still in S3, so its alarm would never ring. */
+static void suspended(Notifier *notifier, void *data)
+{
+	aio_bh_schedule_oneshot(qemu_get_aio_context(), wake, NULL);
+}
+
+static Notifier suspend_notifier = { .notify = suspended };
+
 static void realize(DeviceState *dev, Error **errp)
 {
 	struct pmu_model *model = container_of(dev, struct pmu_model, parent);
@@ -100,6 +115,7 @@ static void realize(DeviceState *dev, Error **errp)
 	pmu_power_init();
 	pmu_storage_init();
 	qemu_register_reset(reset, model);
+	qemu_register_suspend_notifier(&suspend_notifier);
 }
 
 static const Property properties[] = {

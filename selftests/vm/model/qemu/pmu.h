@@ -144,7 +144,7 @@ struct pmu_cpu {
 	struct pmu_qos *qos;
 };
 
-QEMU_BUILD_BUG_ON(sizeof(struct pmu_cpu) > sizeof_field(CPUX86State, pmu));
+G_STATIC_ASSERT(sizeof(struct pmu_cpu) <= sizeof_field(CPUX86State, pmu));
 
 static inline struct pmu_cpu *pmu_cpu(CPUX86State *env)
 {
@@ -152,7 +152,7 @@ static inline struct pmu_cpu *pmu_cpu(CPUX86State *env)
 }
 
 #define pmu_for_each_cpu(cpu)						\
-	for (CPUState *cs_ = first_cpu;					\
+	for (struct CPUState *cs_ = first_cpu;				\
 	     cs_ && ((cpu) = pmu_cpu(cpu_env(cs_))); cs_ = CPU_NEXT(cs_))
 
 static inline bool pmu_has(const struct pmu_cpu *cpu, unsigned int features)

@@ -62,7 +62,7 @@ static const struct stored {
 	{ 0x618, PMU_INTEL, 0, 0x80ffffff, BIT_ULL(31), true },
 };
 
-QEMU_BUILD_BUG_ON(ARRAY_SIZE(table) > PMU_STORED_MAX);
+G_STATIC_ASSERT(ARRAY_SIZE(table) <= PMU_STORED_MAX);
 
 static uint64_t *slot(struct pmu_cpu *cpu, unsigned int n)
 {
