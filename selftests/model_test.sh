@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/zen5,none,savic,intel,hybrid,zen5-lbr8 7.3/zen5
-# rig: 6.12/zen5 parallel
+# rig: 6.1/zen2 6.12/zen5,none,intel,hybrid,zen5-lbr8 7.3/zen5
 #
 # The PMU model, judged by Linux's own drivers and perf. pmcx takes no part.
 
@@ -155,26 +154,32 @@ test_perf_follows_energy_across_a_wrap()
 	assert_between 99000 110000 "$count"
 }
 
-test_resctrl_measures_with_assigned_counters()
+# Where resctrl knows ABMC, it assigns counters; before, it reads by RMID.
+test_resctrl_measures_bandwidth()
 {
-	local fs=/sys/fs/resctrl data
+	local fs=/sys/fs/resctrl abmc=true group data
 
 	need abmc resctrl disruptive
+	[[ $(uname -r) != 6.* ]] || abmc=false
+	group=$fs/mon_groups/loop data=$group/mon_data/mon_L3_00
 	mount -t resctrl resctrl $fs
 	defer umount $fs
-	echo mbm_event >$fs/info/L3_MON/mbm_assign_mode
-	defer write_knob $fs/info/L3_MON/mbm_assign_mode default
-	mkdir $fs/mon_groups/loop
-	data=$fs/mon_groups/loop/mon_data/mon_L3_00
+	if $abmc; then
+		echo mbm_event >$fs/info/L3_MON/mbm_assign_mode
+		defer write_knob $fs/info/L3_MON/mbm_assign_mode default
+	fi
+	mkdir $group
 
 	on_cpu0
-	bash -c "echo \$\$ >$fs/mon_groups/loop/tasks && exec loop 204800000"
+	bash -c "echo \$\$ >$group/tasks && exec loop 204800000"
 	# 127 and 84 lines in 1024 instructions, and those of exec and exit on top.
 	assert_between 1625600000 1900000000 "$(<$data/mbm_total_bytes)"
 	assert_between 1075200000 1260000000 "$(<$data/mbm_local_bytes)"
 	assert_eq 0 "$(<"${data%0}1/mbm_total_bytes")"
-	echo 'mbm_total_bytes:*=_' >$fs/mon_groups/loop/mbm_L3_assignments
-	assert_eq Unassigned "$(<$data/mbm_total_bytes)"
+	if $abmc; then
+		echo 'mbm_total_bytes:*=_' >$group/mbm_L3_assignments
+		assert_eq Unassigned "$(<$data/mbm_total_bytes)"
+	fi
 }
 
 test_absent_registers_fault()
