@@ -41,15 +41,22 @@ struct pmcx_event_info {
 	unsigned int group;
 };
 
+/* The type of another CPU's uncore PMU, which its kernel would choose at boot. */
+#define PMCX_TYPE_UNKNOWN	0xffffffffU
+
 struct pmcx_events;
 
 /*
  * Makes an empty list for this machine or, without a look at sysfs, for a @cpuid
  * like "AuthenticAMD-23-31": family in decimal, model in hex. Only this machine's
- * encodings can be opened. @rights is as for pmcx_event_parse().
+ * encodings can be opened, and libpfm4 has another's only if LIBPFM_ENCODE_INACTIVE
+ * is 1 in the environment. @rights is as for pmcx_event_parse().
  */
 struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights);
 void pmcx_events_free(struct pmcx_events *events);
+
+/* The list's CPU, in the form of @cpuid. */
+const char *pmcx_events_cpuid(const struct pmcx_events *events);
 
 /*
  * Appends the events of @list, in the syntax of perf's -e, or else none. Returns

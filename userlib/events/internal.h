@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Shared inside libpmcx-events. Whatever returns an error has called pmcx_fail(). */
+#ifndef LIBPMCX_EVENTS_INTERNAL_H
+#define LIBPMCX_EVENTS_INTERNAL_H
+
+#include <errno.h>
+#include <perfmon/perf_event.h>	/* Linux's own cannot stand beside it */
+#include <pmcx/events.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+
+#define TEXT_MAX	PMCX_EVENT_NAME_MAX
+#define WORD_MAX	64
+#define CONFIGS		3	/* config, config1 and config2 */
+
+struct cpu {
+	char id[WORD_MAX];	/* like "AuthenticAMD-23-31" */
+	enum pmcx_vendor vendor;
+	unsigned int family, model;
+	unsigned int zen;	/* the generation of its table, or 0 */
+	bool local;		/* this machine, whose PMUs are in sysfs */
+};
+
+struct field {
+	char name[WORD_MAX];
+	unsigned int config;
+	uint64_t mask;
+};
+
+/* Only @name is valid before pmu_load(). */
+struct pmu {
+	char name[WORD_MAX];
+	const char *formats;	/* of a PMU that is not in sysfs */
+	bool loaded;
+	bool uncore;
+	uint32_t type;
+	struct field *fields;
+	unsigned int nr_fields;
+};
+
+/* One event, as it is typed: NAME[/TERMS/][:MODIFIERS], or PMU/TERMS/[MODIFIERS]. */
+struct spec {
+	const char *text;
+	const char *name;
+	const char *terms;	/* or NULL */
+	const char *suffix;	/* what follows a colon or the terms, or NULL */
+	uint32_t modifiers;	/* its group's */
+	unsigned int group;
+};
+
+/* One event on one PMU, while it is put together. */
+struct draft {
+	struct pmu *pmu;	/* NULL for an event that the kernel maps */
+	uint32_t type;
+	uint64_t config[CONFIGS];
+	uint32_t modifiers;
+	uint64_t period;
+	double scale;
+	bool level;
+	char family[WORD_MAX];	/* the PMUs that share an event of libpfm4 */
+	char unit[WORD_MAX];
+	char label[TEXT_MAX];
+};
+
+struct entry {
+	struct pmcx_event_info info;
+	struct pmu *pmu;
+	char unit[WORD_MAX];
+	char name[TEXT_MAX + sizeof(":ukhHG")];
+};
+
+struct pmcx_events {
+	uint32_t rights;
+	struct cpu cpu;
+	struct pmu *pmus;	/* NULL until a name needs them */
+	unsigned int nr_pmus;
+	unsigned int count;
+	unsigned int groups;
+	struct pmcx_event array[PMCX_MAX_EVENTS];
+	struct entry entries[PMCX_MAX_EVENTS];
+};
+
+typedef void name_visitor(const char *name, const char *pmu, const char *source, void *data);
+
+/* cpu.c */
+int cpu_identify(struct cpu *cpu, const char *cpuid);
+unsigned int cpu_pmus(const struct cpu *cpu, struct pmu *pmus);
+const char *cpu_pfm_name(const struct cpu *cpu);
+
+#define CPU_PMUS_MAX	4
+
+/* list.c */
+int list_append(struct pmcx_events *events, const struct spec *spec, const struct draft *draft,
+		bool same_name);
+
+/* libpfm.c */
+int libpfm_encode(struct pmcx_events *events, const char *name, struct draft *draft);
+void libpfm_names(struct pmcx_events *events, name_visitor *visit, void *data);
+bool libpfm_knows_cpu(const struct cpu *cpu);
+
+/* pmu.c */
+struct pmu *pmu_next(struct pmcx_events *events, const char *pattern, struct pmu *previous);
+struct pmu *pmu_of_type(struct pmcx_events *events, uint32_t type);
+int pmu_load(struct pmu *pmu);
+bool pmu_matches(const struct pmu *pmu, const char *pattern);
+size_t pmu_family_length(const char *name);
+bool pmu_same_family(const char *a, const char *b);
+bool pmu_is_core(const struct pmu *pmu);
+bool pmu_only_samples(const char *name);
+bool pmu_event(const struct pmu *pmu, const char *name, char *terms, struct draft *draft);
+void pmu_names(const struct pmu *pmu, name_visitor *visit, void *data);
+
+#define for_each_pmu(pmu, events, pattern)				\
+	for (struct pmu *pmu = pmu_next(events, pattern, NULL); pmu;	\
+	     pmu = pmu_next(events, pattern, pmu))
+
+/* resolve.c */
+int resolve(struct pmcx_events *events, const struct spec *spec);
+int resolve_in_pmu(struct pmcx_events *events, const char *name, struct draft *draft);
+
+/* table.c */
+struct table_event {
+	char pmu[WORD_MAX];
+	char name[TEXT_MAX];
+	char terms[TEXT_MAX];
+	const char *row;	/* starts with the generations, up to a space */
+	const char *item;
+};
+
+bool table_next(const struct cpu *cpu, const char *name, struct table_event *event);
+
+/* terms.c */
+int terms_apply(struct pmcx_events *events, const char *terms, struct draft *draft);
+int terms_check(const struct pmcx_events *events, const struct draft *draft);
+
+/* unknown.c */
+int unknown_event(struct pmcx_events *events, const struct spec *spec);
+int unknown_pmu(struct pmcx_events *events, const char *name);
+int unknown_term(struct pmcx_events *events, const struct pmu *pmu, const char *name, bool alone);
+
+#endif
