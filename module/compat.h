@@ -42,6 +42,17 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef HAVE_FILE_USER_PATH
+#define file_user_path(file)	(&(file)->f_path)
+#endif
+
+/* Before 5.11, a page that is charged to a cgroup cannot be mapped. */
+#ifdef HAVE_PAGE_KMEMCG
+#define PMCX_GFP_MAPPABLE	GFP_KERNEL
+#else
+#define PMCX_GFP_MAPPABLE	GFP_KERNEL_ACCOUNT
+#endif
+
 #ifdef HAVE_EXIT_GROUP_DEAD
 #define PMCX_EXIT_PROTO	struct task_struct *task, bool group_dead
 #else

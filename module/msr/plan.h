@@ -6,6 +6,7 @@
 #include <linux/cpumask.h>
 #include <linux/pmcx.h>
 
+struct file;
 struct pmcx_client;
 struct pmcx_held;
 struct pmcx_reg;
@@ -70,6 +71,9 @@ struct pmcx_plan *pmcx_plan_create(struct pmcx_client *client,
 				   const struct pmcx_msr_op __user *ops, u32 nr_ops,
 				   struct pmcx_refusal *why);
 void pmcx_plan_free(struct pmcx_plan *plan);
+
+/* The plan of a batch's file, which keeps it alive; NULL for any other file. */
+const struct pmcx_plan *pmcx_batch_plan(struct file *file);
 
 /* Whether the client may still do all of it. Sleeps. */
 bool pmcx_plan_allowed(const struct pmcx_plan *plan);

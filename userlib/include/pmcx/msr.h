@@ -43,6 +43,7 @@ int pmcx_batch_run(struct pmcx_batch *batch);
 const struct pmcx_msr_result *pmcx_batch_results(const struct pmcx_batch *batch);
 /* Returns 0 if operation @index succeeded in the last run, and else fails as it did. */
 int pmcx_batch_status(const struct pmcx_batch *batch, size_t index);
+int pmcx_batch_fd(const struct pmcx_batch *batch);
 /* Undoes nothing: the writes belong to the device's descriptor. */
 void pmcx_batch_close(struct pmcx_batch *batch);
 
