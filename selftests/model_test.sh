@@ -145,7 +145,7 @@ test_both_core_types_count()
 
 test_perf_follows_energy_across_a_wrap()
 {
-	need energy amd icount
+	need amd energy icount
 	modprobe -q rapl || true
 	modelctl power 1000
 	defer modelctl power 1

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The PMU model's private CPUID leaf, for shell tests and the rig. */
+#include <ctype.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,21 +47,47 @@ static bool find_module(const char *module, uint64_t *start, uint64_t *size)
 	return found;
 }
 
+/*
+ * Whether @address is in a function of @module, and which. A module's sections
+ * lie apart, so other modules can be within its size from its start.
+ */
+static bool find_function(const char *module, uint64_t address, char *function)
+{
+	FILE *list = fopen("/proc/kallsyms", "re");
+	char line[1024], name[512], owner[64], type;
+	uint64_t start, nearest = 0;
+	bool found = false;
+
+	if (!list)
+		err(2, "/proc/kallsyms");
+	while (fgets(line, sizeof(line), list)) {
+		if (sscanf(line, "%" SCNx64 " %c %511s [%63[^]]", &start, &type, name, owner) < 4 ||
+		    start > address || start < nearest)
+			continue;
+		nearest = start;
+		found = tolower(type) == 't' && !strcmp(owner, module);
+		snprintf(function, sizeof(name), "%s", name);
+	}
+	fclose(list);
+	return found;
+}
+
 static int list_trespasses(const char *module)
 {
 	uint64_t start, size;
+	char function[512];
 	int status = 0;
 
 	if (!find_module(module, &start, &size))
 		return 0;
 	for (uint32_t n = 0; TRESPASS(n, msr); n++) {
 		for (int i = 0; i < MODEL_TRACE_WORDS; i++) {
-			uint64_t offset = TRESPASS(n, trace[i]) - start;
+			uint64_t address = TRESPASS(n, trace[i]);
 
-			if (offset >= size)
+			if (address - start >= size || !find_function(module, address, function))
 				continue;
-			printf("%s+%#" PRIx64 " %s MSR %#" PRIx64 ", whose gate is off\n", module,
-			       offset, TRESPASS(n, write) ? "wrote" : "read", TRESPASS(n, msr));
+			printf("%s [%s] %s MSR %#" PRIx64 ", whose gate is off\n", function, module,
+			       TRESPASS(n, write) ? "wrote" : "read", TRESPASS(n, msr));
 			status = 1;
 			break;
 		}
