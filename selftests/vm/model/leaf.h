@@ -30,7 +30,14 @@ enum model_request {
 	MODEL_TRESPASS,
 	/* Forget all trespasses. */
 	MODEL_FORGIVE,
+	/* With EBX 1, start a new profile; with 0, stop it. */
+	MODEL_PROFILE,
+	/* The block in slot EBX of the profile: its instructions, and its address. */
+	MODEL_PROFILE_COUNT,
+	MODEL_PROFILE_BLOCK,
 };
+
+#define MODEL_PROFILE_SLOTS 131071
 
 enum model_cost {
 	MODEL_INSTRUCTIONS,	/* retired, without PAUSE loops */

@@ -139,7 +139,10 @@ void helper_pmu_deadline(CPUX86State *env)
 		cpu->hw.interrupt = false;
 		signal_overflow(cpu);
 	}
-	set_deadlines(cpu);
+	if (qatomic_read(&pmu_profiling))
+		pmu_profile_block(cpu);
+	else
+		set_deadlines(cpu);
 }
 
 void helper_pmu_rdpmc(CPUX86State *env)

@@ -107,6 +107,12 @@ uint64_t pmu_leaf(uint32_t request, uint32_t ebx, uint32_t edx)
 	case MODEL_FORGIVE:
 		nr_trespasses = 0;
 		return 0;
+	case MODEL_PROFILE:
+		pmu_profile(ebx);
+		return 0;
+	case MODEL_PROFILE_COUNT:
+	case MODEL_PROFILE_BLOCK:
+		return pmu_profile_word(ebx, request == MODEL_PROFILE_BLOCK);
 	default:
 		return 0;
 	}

@@ -10,6 +10,7 @@ i386_system_ss.add(files(
   'leaf.c',
   'msr.c',
   'power.c',
+  'profile.c',
   'qos.c',
   'storage.c',
   'uncore.c',

@@ -115,6 +115,8 @@ struct pmu_cpu {
 	uint64_t spun;
 	uint64_t pause_ip;
 	uint64_t pause_retired;
+	uint64_t block;
+	uint64_t block_retired;
 
 	CPUX86State *env;
 	unsigned int features;
@@ -235,6 +237,12 @@ void pmu_irperf_settle(struct pmu_cpu *cpu);
 void pmu_storage_init(void);
 void pmu_storage_reset(struct pmu_cpu *cpu);
 uint64_t pmu_stored(struct pmu_cpu *cpu, uint32_t msr);
+
+/* profile.c */
+extern bool pmu_profiling;
+void pmu_profile(bool on);
+void pmu_profile_block(struct pmu_cpu *cpu);
+uint64_t pmu_profile_word(uint32_t slot, bool address);
 
 /* leaf.c */
 uint64_t pmu_leaf(uint32_t request, uint32_t ebx, uint32_t edx);
