@@ -11,7 +11,7 @@
 
 static const int ending_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
-static volatile sig_atomic_t running, caught;
+static volatile sig_atomic_t running, caught, interrupt_ignored;
 
 static void __noreturn exec_when_told(int gate, char **argv)
 {
@@ -42,6 +42,8 @@ void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *
 		cli_die("cannot start %s: %m", argv[0]);
 	if (!child->pid) {
 		close(gate[0]);
+		if (interrupt_ignored)
+			signal(SIGINT, SIG_IGN);
 		if (prepare)
 			prepare(data);
 		exec_when_told(gate[1], argv);
@@ -53,6 +55,12 @@ static void pass_on(int number, siginfo_t *info, void *context __attribute__((un
 {
 	const int saved = errno;
 
+	/* The child ignores it too, and the terminal's is for the foreground. */
+	if (number == SIGINT && interrupt_ignored) {
+		if (info->si_code == SI_KERNEL)
+			return;
+		number = SIGTERM;
+	}
 	caught = number;
 	/* The terminal has signalled the whole process group. */
 	if (running && info->si_code != SI_KERNEL)
@@ -60,23 +68,37 @@ static void pass_on(int number, siginfo_t *info, void *context __attribute__((un
 	errno = saved;
 }
 
-void cli_child_start(struct cli_child *child)
+static void catch_signals(bool even_ignored_interrupt)
 {
 	const struct sigaction action = {
 		.sa_sigaction = pass_on,
 		.sa_flags = SA_SIGINFO | SA_RESTART,
 	};
-	int err;
 
-	running = child->pid;
 	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++) {
 		struct sigaction old;
 
 		sigaction(ending_signals[i], &action, &old);
-		if (old.sa_handler == SIG_IGN)
+		if (old.sa_handler != SIG_IGN)
+			continue;
+		if (ending_signals[i] == SIGINT && even_ignored_interrupt)
+			interrupt_ignored = true;
+		else
 			sigaction(ending_signals[i], &old, NULL);
 	}
+}
 
+void cli_catch_signals(void)
+{
+	catch_signals(true);
+}
+
+void cli_child_start(struct cli_child *child)
+{
+	int err;
+
+	running = child->pid;
+	catch_signals(false);
 	send(child->gate, "", 1, MSG_NOSIGNAL);
 	if (read(child->gate, &err, sizeof(err)) == sizeof(err)) {
 		cli_child_wait(child);
@@ -99,4 +121,20 @@ int cli_child_wait(struct cli_child *child)
 int cli_child_interrupted(void)
 {
 	return caught;
+}
+
+int cli_poll(struct pollfd *fds, nfds_t count, const struct timespec *timeout)
+{
+	sigset_t ending, usual;
+	int ready = -1;
+
+	sigemptyset(&ending);
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++)
+		sigaddset(&ending, ending_signals[i]);
+	sigprocmask(SIG_BLOCK, &ending, &usual);
+	errno = EINTR;
+	if (running || !caught)
+		ready = ppoll(fds, count, timeout, &usual);
+	sigprocmask(SIG_SETMASK, &usual, NULL);
+	return ready;
 }

@@ -3,6 +3,7 @@
 #ifndef CLI_CHILD_H
 #define CLI_CHILD_H
 
+#include <poll.h>
 #include <sys/types.h>
 
 struct cli_child {
@@ -27,7 +28,16 @@ void cli_child_start(struct cli_child *child);
 /* Returns its exit status, or 128 plus its signal. */
 int cli_child_wait(struct cli_child *child);
 
-/* The last signal that was caught since cli_child_start(), or 0. */
+/*
+ * Catches those signals with or without a child. A script's background job starts
+ * with SIGINT ignored; from here on, kill -INT still ends it.
+ */
+void cli_catch_signals(void);
+
+/* The last signal that was caught, or 0. */
 int cli_child_interrupted(void);
+
+/* ppoll(), which without a child also fails at once if a signal was caught before. */
+int cli_poll(struct pollfd *fds, nfds_t count, const struct timespec *timeout);
 
 #endif
