@@ -52,7 +52,14 @@ static bool has_pmu(void)
 
 static bool has_energy(void)
 {
-	return is_amd() ? cpuid_reg(0x80000007, EDX) & (1U << 14) : exists(PMUS "power");
+	if (is_amd())
+		return cpuid_reg(0x80000007, EDX) & (1U << 14);
+	return succeeds("modprobe -q rapl; test -e " PMUS "power");
+}
+
+static bool has_kvm(void)
+{
+	return exists("/dev/kvm") || (is_amd() && succeeds("modprobe -q kvm_amd"));
 }
 
 static bool has_savic(void)
@@ -104,6 +111,7 @@ static const struct need {
 	{ "intel",	.probe = is_intel },
 	{ "pmu",	.probe = has_pmu },
 	{ "energy",	.probe = has_energy },
+	{ "kvm",	.probe = has_kvm },
 	{ "savic",	.probe = has_savic },
 	{ "root",	.probe = is_root },
 	{ "smp",	.probe = has_smp },
@@ -120,7 +128,6 @@ static const struct need {
 	{ "resctrl",	.path = "/sys/fs/resctrl" },
 	{ "faults",	.path = "/proc/self/fail-nth" },
 	{ "l3",		.command = "modprobe -q amd_uncore; test -e " PMUS "amd_l3" },
-	{ "kvm",	.command = "test -e /dev/kvm || modprobe -q kvm_amd" },
 	{ "msr",	.command = "test -e /dev/cpu/0/msr || modprobe -q msr" },
 };
 

@@ -60,6 +60,7 @@ make_base()
 	cp -L /lib64/ld-linux-x86-64.so.2 usr/lib64/
 	copy_listed
 	ln -s mawk usr/bin/awk
+	ln -s dash usr/bin/sh
 	libraries usr/bin/* | tee ../libraries | xargs cp -L -t "$LIBDIR"
 	for name in $(busybox --list); do
 		[[ -e usr/bin/$name ]] || ln -s busybox "usr/bin/$name"
