@@ -53,6 +53,16 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define PMCX_GFP_MAPPABLE	GFP_KERNEL_ACCOUNT
 #endif
 
+/* Kernels that cannot tell have no driver for LbrExtV2 either. */
+#ifdef HAVE_BRANCH_SPEC
+#define pmcx_branch_stack(data) \
+	((data)->sample_flags & PERF_SAMPLE_BRANCH_STACK ? (data)->br_stack : NULL)
+#define pmcx_branch_wrong_path(entry)	((entry)->spec == PERF_BR_SPEC_WRONG_PATH)
+#else
+#define pmcx_branch_stack(data)		((data)->br_stack)
+#define pmcx_branch_wrong_path(entry)	false
+#endif
+
 #ifdef HAVE_EXIT_GROUP_DEAD
 #define PMCX_EXIT_PROTO	struct task_struct *task, bool group_dead
 #else

@@ -155,7 +155,8 @@ struct pmcx_throttle {
  * @start: its first address
  * @end: the address after its last
  * @offset: of @start in the file
- * @inode: the file's, as stat() has it
+ * @inode: the file's number, to tell whether @path is still that file
+ * @file_size: likewise
  * @path: ends in a NUL; as in /proc/PID/maps, "[vdso]" included
  */
 struct pmcx_map {
@@ -164,6 +165,7 @@ struct pmcx_map {
 	__aligned_u64 end;
 	__aligned_u64 offset;
 	__aligned_u64 inode;
+	__aligned_u64 file_size;
 	char path[];
 };
 
@@ -207,7 +209,7 @@ struct pmcx_ring {
  * @sequence: odd while @value changes. A reader copies @value, and starts again
  *	unless @sequence was even and is still the same
  * @reserved: 0
- * @value: once the watch has stopped, or on a CPU that is offline, it has a reason
+ * @value: it has a reason while the CPU is offline, and once the watch is revoked
  */
 struct pmcx_latest {
 	__u32 sequence;
@@ -260,7 +262,8 @@ struct pmcx_sampler_open {
 /**
  * struct pmcx_watch_open - PMCX_WATCH_OPEN: returns the descriptor of a new stream
  * @header: flags are PMCX_WATCH_*; a refusal's index is a read's
- * @batch: descriptor of a batch of reads, which may be closed afterwards
+ * @batch: a batch of reads, opened through the same descriptor of the device.
+ *	It may be closed afterwards
  * @reserved: 0
  * @interval: at least PMCX_MIN_INTERVAL, and below 2^60
  * @rings: each CPU of the batch has one
