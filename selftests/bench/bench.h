@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One measurement for each process. Any failure ends it, with a message. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <err.h>
+#include <pmcx.h>
+#include <stdbool.h>
+
+#include "lib/machine.h"
+#include "vm/model/leaf.h"
+
+#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
+
+/* Where measurements run, and where the other CPU of a remote access is. */
+#define HOME_CPU	0
+#define OTHER_CPU	1
+
+struct options {
+	const char *subject;
+	unsigned int events;
+	unsigned int size;	/* cgroups, threads or registers */
+	unsigned int clients;
+	char **command;
+};
+
+extern struct options options;
+extern int nr_cpus;
+
+bool subject_is(const char *name);
+__attribute__((noreturn)) void no_such_subject(void);
+
+/* These pass on a result that is no failure: errno's, or libpmcx's. */
+static inline long must(long result, const char *what)
+{
+	if (result < 0)
+		err(1, "%s", what);
+	return result;
+}
+
+static inline int must_pmcx(int result)
+{
+	if (result < 0)
+		errx(1, "%s", pmcx_error());
+	return result;
+}
+
+static inline void *must_have(void *object)
+{
+	must_pmcx(object ? 0 : -1);
+	return object;
+}
+
+void *zalloc(size_t count, size_t size);
+int device(void);
+
+/* By enum model_cost. On a real machine, the first is cycles and the rest 0. */
+struct cost {
+	double of[MODEL_COSTS];
+};
+
+/* The median cost of a call of @op, over some rounds of @calls. */
+struct cost measure(void (*op)(void *), void *arg, unsigned int calls);
+/* The same with the work that the kernel puts off, such as RCU callbacks. */
+struct cost measure_settled(void (*op)(void *), void *arg, unsigned int calls);
+/* (@with - @without) / @units */
+struct cost cost_added(struct cost with, struct cost without, double units);
+/* With $BENCH_PROFILE, after the profile of the last operation measured. */
+void report(struct cost cost);
+void profile_print(unsigned int calls);
+
+/* @options.size empty cgroups, numbered from 0, until the process exits. */
+void cgroups_create(void);
+int cgroup_open_top(void);
+int cgroup_open(unsigned int n);
+void cgroup_join(unsigned int n);
+
+/* The first @options.events of the benchmark's events, by one of the subjects. */
+struct counters {
+	void (*read)(void *counters);
+	void (*read_mapped)(void *counters);
+	void (*restart)(void *counters);
+	void (*close)(void *counters);
+};
+
+#define MAX_EVENTS 5
+extern const uint64_t event_configs[MAX_EVENTS];
+
+/* With @home_only, scopes of CPUs and cgroups need only cover HOME_CPU. */
+struct counters *counters_open(enum pmcx_scope scope, bool mapped, bool home_only);
+struct counters *perf_open(enum pmcx_scope scope, bool mapped, bool home_only);
+struct counters *papi_open(void);
+
+void bench_switch(void);
+void bench_switch_tree(void);
+void bench_switch_cgroup(void);
+void bench_switch_bystander(void);
+void bench_fork(void);
+void bench_tick(void);
+void bench_read_mapped(void);
+void bench_read_thread(void);
+void bench_read_process(void);
+void bench_read_cpus(void);
+void bench_read_cgroups(void);
+void bench_restart(void);
+void bench_open(void);
+void bench_memory(void);
+void bench_msr_here(void);
+void bench_msr_there(void);
+void bench_batch_here(void);
+void bench_batch_everywhere(void);
+void bench_watch(void);
+void bench_sample(void);
+void bench_command(void);
+
+#endif

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What the commands of rows.py need around them, on the machine that is measured.
+
+# load_peers MSR_SAFE_KO
+load_peers()
+{
+	modprobe msr
+	[[ -z $1 || -e /dev/cpu/msr_batch ]] || insmod "$1"
+	# A kernel that has just booted still has work in the background.
+	sleep 5
+}
+
+# measure ROW SUBJECT COMMAND...: label each line of its output.
+measure()
+{
+	{ "${@:3}" || echo "error: status $?"; } 2>&1 | sed "s/^/$1\t$2\t/"
+}
+
+without_module()
+{
+	local status=0
+
+	rmmod pmcx || return
+	"$@" || status=$?
+	insmod "${PMCX_KO:-pmcx.ko}" && return $status
+}
+
+# with_policy ENTRIES COMMAND...: the policy is also in /tmp/policy.
+with_policy()
+{
+	local status=0
+
+	seq $((0x20000000)) $((0x20000000 + $1 - 1)) | xargs printf '%#x 0x0\n' >/tmp/policy
+	pmcx policy load /tmp/policy >/dev/null || return
+	"${@:2}" || status=$?
+	pmcx policy reset >/dev/null && return $status
+}

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * bench OPERATION SUBJECT [-e EVENTS] [-n SIZE] [-c CLIENTS] [-- COMMAND...]
+ *
+ * Measures one operation of pmcx or of a peer, and prints its cost as JSON.
+ * rows.py says which measurements make up the table.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+/* fs.nr_open, unless it was changed. */
+#define MAX_DESCRIPTORS	(1 << 20)
+
+struct options options = { .events = 4, .clients = 1 };
+int nr_cpus;
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} operations[] = {
+	{ "switch",		bench_switch },
+	{ "switch-tree",	bench_switch_tree },
+	{ "switch-cgroup",	bench_switch_cgroup },
+	{ "switch-bystander",	bench_switch_bystander },
+	{ "fork",		bench_fork },
+	{ "tick",		bench_tick },
+	{ "read-mapped",	bench_read_mapped },
+	{ "read-thread",	bench_read_thread },
+	{ "read-process",	bench_read_process },
+	{ "read-cpus",		bench_read_cpus },
+	{ "read-cgroups",	bench_read_cgroups },
+	{ "restart",		bench_restart },
+	{ "open",		bench_open },
+	{ "memory",		bench_memory },
+	{ "msr-here",		bench_msr_here },
+	{ "msr-there",		bench_msr_there },
+	{ "batch-here",		bench_batch_here },
+	{ "batch-everywhere",	bench_batch_everywhere },
+	{ "watch",		bench_watch },
+	{ "sample",		bench_sample },
+	{ "command",		bench_command },
+};
+
+bool subject_is(const char *name)
+{
+	return !strcmp(options.subject, name);
+}
+
+void no_such_subject(void)
+{
+	errx(2, "%s has no such operation", options.subject);
+}
+
+void *zalloc(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		err(1, "calloc");
+	return memory;
+}
+
+int device(void)
+{
+	static int dev = -1;
+
+	if (dev < 0)
+		dev = must_pmcx(pmcx_open(O_RDWR));
+	return dev;
+}
+
+static unsigned int parse_count(unsigned long max)
+{
+	char *end;
+	unsigned long count = strtoul(optarg, &end, 10);
+
+	if (*end || !count || count > max)
+		errx(2, "expected 1 to %lu, not '%s'", max, optarg);
+	return count;
+}
+
+static const char *parse_options(int argc, char **argv)
+{
+	int option;
+
+	while ((option = getopt(argc, argv, "e:n:c:")) != -1) {
+		if (option == 'e')
+			options.events = parse_count(MAX_EVENTS);
+		else if (option == 'n')
+			options.size = parse_count(MAX_DESCRIPTORS);
+		else if (option == 'c')
+			options.clients = parse_count(MAX_DESCRIPTORS);
+		else
+			exit(2);
+	}
+	if (argc - optind < 2)
+		errx(2, "expected an operation and a subject");
+	options.subject = argv[optind + 1];
+	options.command = &argv[optind + 2];
+	return argv[optind];
+}
+
+int main(int argc, char **argv)
+{
+	const struct rlimit descriptors = { MAX_DESCRIPTORS, MAX_DESCRIPTORS };
+	const char *name = parse_options(argc, argv);
+
+	nr_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	must(setrlimit(RLIMIT_NOFILE, &descriptors), "raising the limit of descriptors");
+	must(pin_to_cpu(HOME_CPU), "sched_setaffinity");
+
+	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {
+		if (!strcmp(name, operations[i].name)) {
+			operations[i].run();
+			return 0;
+		}
+	}
+	errx(2, "no operation '%s'", name);
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Costs: the model's meter in the rig, and the time stamp counter elsewhere. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#include "bench.h"
+
+#define ROUNDS		9
+/* Single calls are the dear ones: a command, or a read of thousands of tasks. */
+#define SINGLE_ROUNDS	3
+#define SETTLE_US	100000
+
+static unsigned int profiled_calls;
+
+static struct cost read_meter(bool model)
+{
+	struct cost now = {};
+
+	if (!model) {
+		_mm_lfence();
+		now.of[0] = __rdtsc();
+		_mm_lfence();
+		return now;
+	}
+	for (int i = 0; i < MODEL_COSTS; i++)
+		now.of[i] = model_call(MODEL_METER, i, 0);
+	return now;
+}
+
+struct cost cost_added(struct cost with, struct cost without, double units)
+{
+	for (int i = 0; i < MODEL_COSTS; i++)
+		with.of[i] = (with.of[i] - without.of[i]) / units;
+	return with;
+}
+
+static int compare(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+static struct cost median(void (*op)(void *), void *arg, unsigned int calls, bool settle)
+{
+	int rounds = calls > 1 ? ROUNDS : SINGLE_ROUNDS;
+	double seen[MODEL_COSTS][ROUNDS];
+	bool model = model_present();
+	struct cost cost;
+
+	/* Hidden from the compiler, so that the loop is the same around nothing(). */
+	asm("" : "+r" (op));
+	op(arg);
+	for (int round = 0; round < rounds; round++) {
+		struct cost start = read_meter(model);
+
+		for (unsigned int call = 0; call < calls; call++)
+			op(arg);
+		if (settle && model)
+			usleep(SETTLE_US);
+		cost = cost_added(read_meter(model), start, 1);
+		for (int i = 0; i < MODEL_COSTS; i++)
+			seen[i][round] = cost.of[i];
+	}
+	for (int i = 0; i < MODEL_COSTS; i++) {
+		qsort(seen[i], rounds, sizeof(double), compare);
+		cost.of[i] = seen[i][rounds / 2];
+	}
+	return cost;
+}
+
+static void nothing(void *arg)
+{
+}
+
+static void take_profile(void (*op)(void *), void *arg, unsigned int calls)
+{
+	profiled_calls = calls;
+	model_call(MODEL_PROFILE, 1, 0);
+	while (calls--)
+		op(arg);
+	model_call(MODEL_PROFILE, 0, 0);
+}
+
+static struct cost net_cost(void (*op)(void *), void *arg, unsigned int calls, bool settle)
+{
+	struct cost empty, cost;
+
+	/* Let what the set-up left to do get done. */
+	usleep(SETTLE_US);
+	empty = median(nothing, NULL, calls, settle);
+	cost = median(op, arg, calls, settle);
+	if (getenv("BENCH_PROFILE"))
+		take_profile(op, arg, calls);
+	return cost_added(cost, empty, calls);
+}
+
+struct cost measure(void (*op)(void *), void *arg, unsigned int calls)
+{
+	return net_cost(op, arg, calls, false);
+}
+
+struct cost measure_settled(void (*op)(void *), void *arg, unsigned int calls)
+{
+	return net_cost(op, arg, calls, true);
+}
+
+void report(struct cost cost)
+{
+	if (!model_present()) {
+		printf("{\"cycles\": %.1f}\n", cost.of[0]);
+		return;
+	}
+	if (profiled_calls)
+		profile_print(profiled_calls);
+	printf("{\"instructions\": %.1f, \"msr_accesses\": %.1f, ", cost.of[MODEL_INSTRUCTIONS],
+	       cost.of[MODEL_MSR_ACCESSES]);
+	printf("\"rdpmcs\": %.1f, \"ipis\": %.1f}\n", cost.of[MODEL_RDPMCS], cost.of[MODEL_IPIS]);
+}
