@@ -5,7 +5,7 @@ obj-m := pmcx.o
 sources := $(wildcard $(src)/module/*.c $(addprefix $(src)/module/,counter/*.c msr/*.c stream/*.c))
 pmcx-y := $(patsubst $(src)/%.c,%.o,$(sort $(sources)))
 
-ccflags-y := -I$(src)/uapi -I$(src)/module -I$(obj)/module \
+ccflags-y := -std=gnu11 -I$(src)/uapi -I$(src)/module -I$(obj)/module \
 	     -DPMCX_VERSION=\"$(file <$(src)/VERSION)\"
 
 # module/probes/NAME.c compiles only against a kernel that has some feature,

@@ -32,6 +32,12 @@ void __init pmcx_caps_init(void)
 		pmcx_caps.features |= PMCX_FEATURE_USER_READ;
 }
 
+/* That perf loads into a counter at once. A longer one takes several silent reloads. */
+u64 pmcx_longest_period(void)
+{
+	return BIT_ULL(pmcx_intel_narrow_writes() ? 31 : pmcx_caps.counter_bits - 1) - 1;
+}
+
 long pmcx_info_ioctl(void *object, void *request)
 {
 	struct pmcx_info *info = request;

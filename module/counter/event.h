@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_EVENT_H
+#define PMCX_EVENT_H
+
+#include <linux/perf_event.h>
+#include <linux/pmcx.h>
+
+struct pmcx_client;
+
+enum pmcx_kind {
+	PMCX_KIND_CORE,		/* the only kind that may be sampled */
+	PMCX_KIND_SOFTWARE,
+	PMCX_KIND_CLOCK,
+	PMCX_KIND_SWITCHES,
+	PMCX_KIND_UNCORE,
+	PMCX_KIND_OTHER,	/* per CPU or task, but without RDPMC: the msr PMU */
+};
+
+/**
+ * struct pmcx_spec - an event that has been checked
+ * @event: less the filters that mean nothing to it
+ * @kind: of unit that counts it
+ * @rights: the PMCX_RIGHT_* that it needs, whatever the scope
+ * @one_core_type: it is for only some CPUs of a hybrid machine
+ */
+struct pmcx_spec {
+	struct pmcx_event event;
+	enum pmcx_kind kind;
+	u32 rights;
+	bool one_core_type;
+};
+
+int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,
+		     const struct pmcx_client *client, u32 index, struct pmcx_refusal *why);
+
+/*
+ * A task needs a counter on each PMU that has the event: pmcx_event_pmus() of
+ * them, numbered by @pmu. A CPU has only one, and perf finds it.
+ */
+unsigned int pmcx_event_pmus(const struct pmcx_spec *spec);
+void pmcx_event_task_attr(struct perf_event_attr *attr, const struct pmcx_spec *spec,
+			  unsigned int pmu);
+void pmcx_event_cpu_attr(struct perf_event_attr *attr, const struct pmcx_spec *spec);
+
+struct perf_event *pmcx_event_create(struct perf_event_attr *attr, int cpu,
+				     struct task_struct *task, perf_overflow_handler_t handler,
+				     void *context);
+int pmcx_event_refuse(int err, u32 index, struct pmcx_refusal *why);
+
+/* Whether a CPU's counter has been cut off by that CPU going offline. */
+static inline bool pmcx_event_is_dead(const struct perf_event *event)
+{
+	return !(READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT);
+}
+
+int pmcx_event_init(void);
+void pmcx_event_exit(void);
+
+#endif

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Attribution. The pool's counters run all the time; at a context switch each
+ * CPU reads its own, and charges the differences to the task that is leaving
+ * and to its cgroup. No MSR is written, or even read.
+ */
+#include <linux/cgroup.h>
+#include <linux/sched/clock.h>
+
+#include "caps.h"
+#include "meter.h"
+#include "page.h"
+#include "pool.h"
+#include "probe.h"
+#include "table.h"
+#include "tally.h"
+
+struct pmcx_meter __percpu *pmcx_meters __read_mostly;
+u64 pmcx_counter_mask __read_mostly;
+atomic_t pmcx_cgroup_sets __read_mostly;
+
+DEFINE_RAW_SPINLOCK(pmcx_table_lock);
+struct hlist_head pmcx_table[1 << PMCX_TABLE_BITS];
+
+static __always_inline u64 read_pmc(u32 index)
+{
+	unsigned long low, high;
+
+	asm volatile("rdpmc" : "=a" (low), "=d" (high) : "c" (index) : "memory");
+	return high << 32 | low;
+}
+
+/*
+ * perf preloads the counter, so it gives only what has come since prev_count.
+ * At any point an NMI may fold that into the count, or reload the counter.
+ */
+static __always_inline u64 event_value(struct perf_event *event)
+{
+	u64 count, prev, raw;
+
+	do {
+		count = local64_read(&event->count);
+		prev = local64_read(&event->hw.prev_count);
+		raw = read_pmc(event->hw.event_base_rdpmc);
+	} while (unlikely(prev != local64_read(&event->hw.prev_count) ||
+			  count != local64_read(&event->count)));
+
+	return count + ((raw - prev) & pmcx_counter_mask);
+}
+
+static __always_inline void gauge_advance(struct pmcx_gauge *gauge, u64 value)
+{
+	gauge->delta = value - gauge->last;
+	gauge->last = value;
+}
+
+static void gauge_disconnect(struct pmcx_meter *meter, struct pmcx_gauge *gauge)
+{
+	struct pmcx_gauge **link = gauge->event ? &meter->hardware : &meter->software;
+
+	while (*link != gauge)
+		link = &(*link)->next;
+	*link = gauge->next;
+
+	WRITE_ONCE(meter->live, meter->live & ~BIT(gauge - meter->gauges));
+	gauge->event = NULL;
+	gauge->delta = 0;
+	gauge->died = pmcx_meter_clock(meter);
+}
+
+static void gauge_connect(struct pmcx_meter *meter, struct pmcx_gauge *gauge,
+			  struct perf_event *event)
+{
+	struct pmcx_gauge **list = &meter->software;
+	u64 value;
+
+	if (event && !is_software_event(event)) {
+		gauge->event = event;
+		list = &meter->hardware;
+		value = event_value(event);
+	} else {
+		gauge->source = event ? &event->count : &meter->switches;
+		value = local64_read(gauge->source);
+	}
+
+	gauge->offset += gauge->last - value;
+	gauge->last = value;
+	gauge->missed += pmcx_meter_clock(meter) - gauge->died;
+	gauge->next = *list;
+	*list = gauge;
+	WRITE_ONCE(meter->live, meter->live | BIT(gauge - meter->gauges));
+}
+
+/* perf has given the counter to someone else, at some time since the last snapshot. */
+static noinline __cold void gauge_lost(struct pmcx_meter *meter, struct pmcx_gauge *gauge)
+{
+	gauge_disconnect(meter, gauge);
+	gauge->died -= meter->gauges[PMCX_SLOT_CLOCK].delta;
+	pmcx_pool_kick();
+}
+
+static __always_inline void snapshot(struct pmcx_meter *meter)
+{
+	struct pmcx_gauge *gauge;
+
+	gauge_advance(&meter->gauges[PMCX_SLOT_CLOCK], sched_clock());
+	for (gauge = meter->hardware; gauge; gauge = gauge->next) {
+		if (likely(gauge->event->state == PERF_EVENT_STATE_ACTIVE))
+			gauge_advance(gauge, event_value(gauge->event));
+		else
+			gauge_lost(meter, gauge);
+	}
+	for (gauge = meter->software; gauge; gauge = gauge->next)
+		gauge_advance(gauge, local64_read(gauge->source));
+}
+
+static __always_inline void charge(const struct pmcx_meter *meter, const void *key)
+{
+	struct pmcx_tally *tally;
+	struct pmcx_link *link;
+
+	pmcx_for_each_link(link, key) {
+		tally = READ_ONCE(link->tally);
+		if (tally)
+			pmcx_tally_charge(tally, meter);
+	}
+}
+
+static __always_inline void settle(struct pmcx_meter *meter)
+{
+	snapshot(meter);
+	if (meter->task)
+		charge(meter, current);
+	if (meter->cgroup)
+		charge(meter, meter->cgroup);
+}
+
+static __always_inline const void *if_charged(const void *key)
+{
+	struct pmcx_link *link;
+
+	pmcx_for_each_link(link, key)
+		if (READ_ONCE(link->tally))
+			return key;
+	return NULL;
+}
+
+static __always_inline const struct cgroup *charged_cgroup(struct task_struct *task)
+{
+#ifdef CONFIG_CGROUPS
+	if (atomic_read(&pmcx_cgroup_sets)) {
+		struct cgroup *cgroup = rcu_dereference_raw(task->cgroups)->dfl_cgrp;
+
+		/* An exiting task still runs after its cgroup is removed. */
+		while (unlikely(!(cgroup->self.flags & CSS_ONLINE)))
+			cgroup = container_of(cgroup->self.parent, struct cgroup, self);
+		return if_charged(cgroup);
+	}
+#endif
+	return NULL;
+}
+
+/* Runs under the runqueue lock, while @prev is still current. */
+static void switch_probe(void *data, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
+	const struct task_struct *task = if_charged(next);
+	const struct cgroup *cgroup = charged_cgroup(next);
+
+	local64_inc(&meter->switches);
+	if (!task && !cgroup && !meter->task && !meter->cgroup)
+		return;
+
+	settle(meter);
+	WRITE_ONCE(meter->task, task);
+	meter->cgroup = cgroup;
+	if (task)
+		pmcx_page_enter(task);
+}
+
+/* Whatever came since the last snapshot will be charged to what this finds. */
+void pmcx_meter_follow_current(void)
+{
+	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
+
+	WRITE_ONCE(meter->task, if_charged(current));
+	meter->cgroup = charged_cgroup(current);
+}
+
+/* Brings the totals and the tallies up to date. */
+void pmcx_meter_settle(void)
+{
+	lockdep_assert_irqs_disabled();
+	settle(this_cpu_ptr(pmcx_meters));
+}
+
+void pmcx_meter_settle_ipi(void *unused)
+{
+	pmcx_meter_settle();
+	pmcx_meter_follow_current();
+}
+
+struct connection {
+	u32 slots;
+	struct perf_event *const *events;
+};
+
+static void connect_here(void *data)
+{
+	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
+	struct connection *wanted = data;
+	unsigned int slot;
+
+	if (meter->online)
+		pmcx_meter_settle();
+	for (slot = PMCX_SLOT_CLOCK + 1; slot < PMCX_NR_SLOTS; slot++) {
+		const bool live = meter->live & BIT(slot);
+		struct perf_event *event;
+
+		if (!(wanted->slots & BIT(slot))) {
+			if (live)
+				gauge_disconnect(meter, &meter->gauges[slot]);
+			continue;
+		}
+		/* perf makes a pinned counter even on a full PMU, in the error state. */
+		event = wanted->events[slot];
+		if (!live && meter->online && (!event || event->state == PERF_EVENT_STATE_ACTIVE))
+			gauge_connect(meter, &meter->gauges[slot], event);
+	}
+	wanted->slots = meter->live;
+}
+
+/*
+ * Has @cpu read exactly @slots, each from its one of @events; a slot without an
+ * event counts context switches. Returns the slots that are now live.
+ */
+u32 pmcx_meter_connect(unsigned int cpu, u32 slots, struct perf_event *const *events)
+{
+	struct connection wanted = { slots, events };
+
+	return smp_call_function_single(cpu, connect_here, &wanted, true) ? 0 : wanted.slots;
+}
+
+/* The clock stands still while the CPU is offline. */
+void pmcx_meter_set_online(bool online)
+{
+	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
+	struct pmcx_gauge *clock = &meter->gauges[PMCX_SLOT_CLOCK];
+	struct connection none = {};
+
+	if (online) {
+		gauge_advance(clock, sched_clock());
+		clock->offset -= clock->delta;
+		meter->live = BIT(PMCX_SLOT_CLOCK);
+	} else {
+		connect_here(&none);
+	}
+	WRITE_ONCE(meter->online, online);
+}
+
+static struct pmcx_probe switch_probes[] = { { "sched_switch", switch_probe }, {} };
+
+int pmcx_meter_get_switches(struct pmcx_refusal *why)
+{
+	return pmcx_probes_get(switch_probes, why);
+}
+
+void pmcx_meter_put_switches(void)
+{
+	pmcx_probes_put(switch_probes);
+}
+
+int __init pmcx_meter_init(void)
+{
+	pmcx_counter_mask = BIT_ULL(pmcx_caps.counter_bits) - 1;
+	pmcx_meters = alloc_percpu(struct pmcx_meter);
+	return pmcx_meters ? 0 : -ENOMEM;
+}
+
+void pmcx_meter_exit(void)
+{
+	free_percpu(pmcx_meters);
+}

@@ -1,0 +1,398 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The pool: on each CPU, one pinned perf counter for each distinct event that
+ * some set has claimed there. Pinned counters outrank all others in perf, so
+ * the pool keeps to a budget.
+ */
+#include <linux/irq_work.h>
+#include <linux/slab.h>
+
+#include "caps.h"
+#include "counter.h"
+#include "event.h"
+#include "ioctl.h"
+#include "meter.h"
+#include "page.h"
+#include "pool.h"
+#include "power.h"
+#include "trace.h"
+
+/* One for the NMI watchdog, and one for perf or KVM. */
+#define COUNTERS_LEFT	2
+
+/**
+ * struct pool_counter - one event on one CPU
+ * @event: NULL while it does not run, and for context switches
+ * @users: claims
+ * @err: why it does not run
+ * @weight: general counters that it takes
+ */
+struct pool_counter {
+	struct perf_event *event;
+	unsigned int users;
+	s16 err;
+	u16 weight;
+};
+
+struct pool_entry {
+	struct pmcx_spec spec;
+	unsigned int users;
+	struct pool_counter counters[];
+};
+
+/* Guards everything below. Hotplug callbacks never take it. */
+static DEFINE_MUTEX(pmcx_pool_lock);
+static struct pool_entry *entries[PMCX_NR_SLOTS];
+static unsigned long used_slots;
+static LIST_HEAD(claims);
+static u32 site_budget = PMCX_DEFAULT_BUDGET;
+static bool pool_asleep;
+
+#define for_each_slot(slot, slots)						\
+	for (unsigned long __rest = (slots) & ~BIT(PMCX_SLOT_CLOCK);		\
+	     __rest && ((slot) = __ffs(__rest), true); __rest &= __rest - 1)
+
+static unsigned int budget(void)
+{
+	if (site_budget != PMCX_DEFAULT_BUDGET)
+		return min(site_budget, pmcx_caps.counters);
+	return max_t(int, pmcx_caps.counters - COUNTERS_LEFT, 0);
+}
+
+static u32 live_slots(unsigned int cpu)
+{
+	return READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->live) & ~BIT(PMCX_SLOT_CLOCK);
+}
+
+/* The general counters that an event takes, if it does not get a fixed one. */
+static unsigned int weight_of(const struct pmcx_spec *spec)
+{
+	if (spec->kind != PMCX_KIND_CORE)
+		return 0;
+	return spec->event.type == PERF_TYPE_RAW && pmcx_amd_needs_merge(spec->event.config) ?
+	       2 : 1;
+}
+
+static int counter_create(const struct pmcx_spec *spec, struct pool_counter *counter,
+			  unsigned int cpu, unsigned int room)
+{
+	struct perf_event_attr attr;
+	struct perf_event *event;
+
+	if (spec->kind == PMCX_KIND_SWITCHES)
+		return 0;
+	if (weight_of(spec) > room && !pmcx_intel_may_be_fixed(&spec->event))
+		return -ENOSPC;
+
+	pmcx_event_cpu_attr(&attr, spec);
+	attr.pinned = 1;
+	/* perf tells only a sampling event that it has reloaded the counter. */
+	if (spec->kind == PMCX_KIND_CORE)
+		attr.sample_period = pmcx_longest_period();
+	event = pmcx_event_create(&attr, cpu, NULL, pmcx_page_reloaded, NULL);
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+
+	trace_counter(cpu, spec->event.type, spec->event.config, true);
+	counter->event = event;
+	counter->weight = event->hw.idx >= INTEL_PMC_IDX_FIXED ? 0 : weight_of(spec);
+	return counter->weight > room ? -ENOSPC : 0;
+}
+
+/* Releases the counters of @cpu that are not among @keep, which its meter has let go. */
+static void release_others(unsigned int cpu, u32 keep)
+{
+	unsigned int slot;
+
+	for_each_slot(slot, used_slots & ~keep) {
+		struct pool_counter *counter = &entries[slot]->counters[cpu];
+		const struct pmcx_event *event = &entries[slot]->spec.event;
+
+		if (!counter->event)
+			continue;
+		perf_event_release_kernel(counter->event);
+		trace_counter(cpu, event->type, event->config, false);
+		counter->event = NULL;
+		counter->weight = 0;
+	}
+}
+
+/* Makes @cpu run what is claimed there, as far as the budget goes. What runs has priority. */
+static void update_cpu(unsigned int cpu)
+{
+	const bool usable = !pool_asleep && READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->online);
+	struct perf_event *events[PMCX_NR_SLOTS];
+	u32 live = live_slots(cpu), claimed = 0, run = 0;
+	unsigned int slot, room = budget();
+
+	for_each_slot(slot, used_slots) {
+		const struct pool_counter *counter = &entries[slot]->counters[cpu];
+
+		if (!usable || !counter->users)
+			continue;
+		claimed |= BIT(slot);
+		if ((live & BIT(slot)) && counter->weight <= room) {
+			room -= counter->weight;
+			events[slot] = counter->event;
+			run |= BIT(slot);
+		}
+	}
+	if (run != live)
+		run = pmcx_meter_connect(cpu, run, events) & ~BIT(PMCX_SLOT_CLOCK);
+	release_others(cpu, run);
+
+	live = run;
+	for_each_slot(slot, claimed & ~live) {
+		struct pool_counter *counter = &entries[slot]->counters[cpu];
+		const int err = counter_create(&entries[slot]->spec, counter, cpu, room);
+
+		/* If it was made and still does not run, others have all the counters. */
+		counter->err = err ?: -ENOSPC;
+		if (err)
+			continue;
+		room -= counter->weight;
+		events[slot] = counter->event;
+		run |= BIT(slot);
+	}
+	if (run != live)
+		run = pmcx_meter_connect(cpu, run, events);
+	release_others(cpu, run);
+	cond_resched();
+}
+
+static void hold_cpu(struct pmcx_claim *claim, unsigned int cpu)
+{
+	unsigned int slot;
+
+	cpumask_set_cpu(cpu, claim->cpus);
+	for_each_slot(slot, claim->slots)
+		entries[slot]->counters[cpu].users++;
+}
+
+static void update_all(void)
+{
+	struct pmcx_claim *claim;
+	unsigned int cpu;
+
+	lockdep_assert_held(&pmcx_pool_lock);
+	list_for_each_entry(claim, &claims, node)
+		for_each_cpu(cpu, claim->wanted)
+			if (!cpumask_test_cpu(cpu, claim->cpus))
+				hold_cpu(claim, cpu);
+	for_each_possible_cpu(cpu)
+		update_cpu(cpu);
+}
+
+static int find_slot(const struct pmcx_spec *spec)
+{
+	unsigned int slot;
+
+	if (spec->kind == PMCX_KIND_CLOCK || spec->kind >= PMCX_KIND_UNCORE)
+		return PMCX_SLOT_CLOCK;
+	for_each_slot(slot, used_slots)
+		if (!memcmp(&entries[slot]->spec.event, &spec->event, sizeof(spec->event)))
+			return slot;
+
+	slot = ffz(used_slots | BIT(PMCX_SLOT_CLOCK));
+	if (slot >= PMCX_NR_SLOTS)
+		return -ENOSPC;
+	entries[slot] = kvzalloc(struct_size(entries[slot], counters, nr_cpu_ids), GFP_KERNEL);
+	if (!entries[slot])
+		return -ENOMEM;
+	entries[slot]->spec = *spec;
+	__set_bit(slot, &used_slots);
+	return slot;
+}
+
+static void drop_claim(struct pmcx_claim *claim)
+{
+	unsigned int cpu, slot;
+
+	for_each_cpu(cpu, claim->cpus) {
+		bool unused = false;
+
+		for_each_slot(slot, claim->slots)
+			unused |= !--entries[slot]->counters[cpu].users;
+		if (unused)
+			update_cpu(cpu);
+	}
+	for_each_slot(slot, claim->slots) {
+		if (--entries[slot]->users)
+			continue;
+		__clear_bit(slot, &used_slots);
+		kvfree(entries[slot]);
+	}
+}
+
+static int claim_slots(struct pmcx_claim *claim, const struct pmcx_spec *specs, unsigned int nr,
+		       struct pmcx_refusal *why)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr; i++) {
+		const int slot = find_slot(&specs[i]);
+
+		if (slot < 0)
+			return pmcx_event_refuse(slot, i, why);
+		if (slot != PMCX_SLOT_CLOCK && !(claim->slots & BIT(slot)))
+			entries[slot]->users++;
+		claim->slots |= BIT(slot);
+		claim->columns[i] = slot;
+	}
+	claim->columns[nr] = PMCX_SLOT_CLOCK;
+	claim->nr_columns = nr + 1;
+	return 0;
+}
+
+/* A CPU that is offline, or is of the wrong type for an event, only marks the counts. */
+static int claim_cpu(struct pmcx_claim *claim, unsigned int cpu, struct pmcx_refusal *why)
+{
+	const struct pmcx_meter *meter = per_cpu_ptr(pmcx_meters, cpu);
+	const unsigned int epoch = pmcx_cpu_epoch(cpu);
+	unsigned int slot;
+
+	hold_cpu(claim, cpu);
+	if (!(claim->slots & ~READ_ONCE(meter->live)) || pool_asleep || !READ_ONCE(meter->online))
+		return 0;
+
+	update_cpu(cpu);
+	for_each_slot(slot, claim->slots & ~live_slots(cpu)) {
+		const int err = entries[slot]->counters[cpu].err;
+		const u8 *column = memchr(claim->columns, slot, claim->nr_columns);
+
+		if (READ_ONCE(meter->online) && epoch == pmcx_cpu_epoch(cpu) &&
+		    !(err == -ENOENT && entries[slot]->spec.one_core_type))
+			return pmcx_event_refuse(err, column - claim->columns, why);
+	}
+	return 0;
+}
+
+/* After pmcx_pool_release() and an RCU grace period. */
+void pmcx_claim_free(struct pmcx_claim *claim)
+{
+	if (!claim)
+		return;
+	free_cpumask_var(claim->cpus);
+	free_cpumask_var(claim->wanted);
+	kfree(claim);
+}
+
+/* The reason is PMCX_REASON_NO_COUNTER if the events do not fit. */
+struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int nr,
+				   const struct cpumask *cpus, bool follows,
+				   struct pmcx_refusal *why)
+{
+	struct pmcx_claim *claim = kzalloc(sizeof(*claim), GFP_KERNEL_ACCOUNT);
+	unsigned int cpu;
+	int err;
+
+	if (!claim || !zalloc_cpumask_var(&claim->cpus, GFP_KERNEL) ||
+	    !alloc_cpumask_var(&claim->wanted, GFP_KERNEL)) {
+		pmcx_claim_free(claim);
+		return ERR_PTR(-ENOMEM);
+	}
+	claim->follows = follows;
+	cpumask_copy(claim->wanted, cpus);
+
+	mutex_lock(&pmcx_pool_lock);
+	err = claim_slots(claim, specs, nr, why);
+	for_each_cpu(cpu, cpus)
+		err = err ?: claim_cpu(claim, cpu, why);
+	if (err)
+		drop_claim(claim);
+	else
+		list_add(&claim->node, &claims);
+	mutex_unlock(&pmcx_pool_lock);
+
+	if (!err)
+		return claim;
+	pmcx_claim_free(claim);
+	return ERR_PTR(err);
+}
+
+void pmcx_pool_release(struct pmcx_claim *claim)
+{
+	mutex_lock(&pmcx_pool_lock);
+	list_del(&claim->node);
+	drop_claim(claim);
+	mutex_unlock(&pmcx_pool_lock);
+}
+
+void pmcx_pool_set_budget(u32 counters)
+{
+	mutex_lock(&pmcx_pool_lock);
+	site_budget = counters;
+	update_all();
+	mutex_unlock(&pmcx_pool_lock);
+}
+
+void pmcx_pool_info(struct pmcx_info *info)
+{
+	unsigned int cpu, slot;
+
+	mutex_lock(&pmcx_pool_lock);
+	info->pool_budget = budget();
+	for_each_online_cpu(cpu) {
+		u32 used = 0;
+
+		for_each_slot(slot, used_slots)
+			used += entries[slot]->counters[cpu].weight;
+		info->pool_used = max(info->pool_used, used);
+	}
+	mutex_unlock(&pmcx_pool_lock);
+}
+
+static void repair(struct work_struct *work)
+{
+	mutex_lock(&pmcx_pool_lock);
+	update_all();
+	mutex_unlock(&pmcx_pool_lock);
+}
+
+static DECLARE_WORK(repair_work, repair);
+
+static void kick_repair(struct irq_work *work)
+{
+	queue_work(system_highpri_wq, &repair_work);
+}
+
+static DEFINE_IRQ_WORK(repair_kick, kick_repair);
+
+void pmcx_pool_kick(void)
+{
+	irq_work_queue(&repair_kick);
+}
+
+/* Asks for counters on @cpu. Returns false if the claim has no business there. */
+bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu)
+{
+	if (cpumask_test_cpu(cpu, claim->wanted))
+		return true;
+	if (claim->follows) {
+		cpumask_set_cpu(cpu, claim->wanted);
+		pmcx_pool_kick();
+	}
+	return claim->follows;
+}
+
+static void power_changed(struct pmcx_power_watch *watch, bool asleep)
+{
+	mutex_lock(&pmcx_pool_lock);
+	pool_asleep = asleep;
+	update_all();
+	mutex_unlock(&pmcx_pool_lock);
+}
+
+static struct pmcx_power_watch pool_watch;
+
+void __init pmcx_pool_init(void)
+{
+	pmcx_power_watch(&pool_watch, power_changed);
+}
+
+void pmcx_pool_exit(void)
+{
+	pmcx_power_unwatch(&pool_watch);
+	irq_work_sync(&repair_kick);
+	cancel_work_sync(&repair_work);
+}

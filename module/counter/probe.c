@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Probes on the kernel's tracepoints, which it does not export. */
+#include <linux/tracepoint.h>
+#include <linux/workqueue.h>
+
+#include "ioctl.h"
+#include "probe.h"
+
+/* Switching a tracepoint interrupts every CPU, so quick successions share one. */
+#define PROBE_LINGER	(HZ / 10)
+
+static DEFINE_MUTEX(pmcx_probes_lock);
+static LIST_HEAD(pmcx_probes);
+
+#ifdef CONFIG_TRACEPOINTS
+static void probe_match(struct tracepoint *tracepoint, void *data)
+{
+	struct pmcx_probe *probe = data;
+
+	if (!probe->tracepoint && !strcmp(tracepoint->name, probe->name))
+		probe->tracepoint = tracepoint;
+}
+
+static int probe_register(struct pmcx_probe *probe)
+{
+	if (!probe->tracepoint)
+		for_each_kernel_tracepoint(probe_match, probe);
+	if (!probe->tracepoint)
+		return -ENOENT;
+	return tracepoint_probe_register(probe->tracepoint, probe->func, NULL);
+}
+
+static void probe_unregister(struct pmcx_probe *probe)
+{
+	tracepoint_probe_unregister(probe->tracepoint, probe->func, NULL);
+}
+#else
+static int probe_register(struct pmcx_probe *probe)
+{
+	return -ENOENT;
+}
+
+static void probe_unregister(struct pmcx_probe *probe)
+{
+}
+#endif
+
+static void probes_reap(struct work_struct *work)
+{
+	struct pmcx_probe *probe, *next;
+
+	mutex_lock(&pmcx_probes_lock);
+	list_for_each_entry_safe(probe, next, &pmcx_probes, node) {
+		if (probe->users)
+			continue;
+		probe_unregister(probe);
+		probe->registered = false;
+		list_del(&probe->node);
+	}
+	mutex_unlock(&pmcx_probes_lock);
+}
+
+static DECLARE_DELAYED_WORK(pmcx_reaper, probes_reap);
+
+int pmcx_probes_get(struct pmcx_probe *probes, struct pmcx_refusal *why)
+{
+	struct pmcx_probe *probe;
+	int err = 0;
+
+	mutex_lock(&pmcx_probes_lock);
+	for (probe = probes; probe->name; probe++) {
+		probe->users++;
+		if (probe->registered || err)
+			continue;
+		err = probe_register(probe);
+		probe->registered = !err;
+		if (!err)
+			list_add(&probe->node, &pmcx_probes);
+	}
+	mutex_unlock(&pmcx_probes_lock);
+
+	if (err)
+		pmcx_probes_put(probes);
+	if (err == -ENOENT)
+		return pmcx_refuse(why, PMCX_REASON_KERNEL_LACKS, PMCX_NO_INDEX, 0);
+	return err;
+}
+
+void pmcx_probes_put(struct pmcx_probe *probes)
+{
+	struct pmcx_probe *probe;
+
+	mutex_lock(&pmcx_probes_lock);
+	for (probe = probes; probe->name; probe++)
+		if (!--probe->users)
+			schedule_delayed_work(&pmcx_reaper, PROBE_LINGER);
+	mutex_unlock(&pmcx_probes_lock);
+}
+
+void pmcx_probes_exit(void)
+{
+	flush_delayed_work(&pmcx_reaper);
+	tracepoint_synchronize_unregister();
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_PROBE_H
+#define PMCX_PROBE_H
+
+#include <linux/list.h>
+#include <linux/pmcx.h>
+
+/**
+ * struct pmcx_probe - a function on a kernel tracepoint, while someone needs it
+ * @name: the tracepoint's
+ * @func: takes a void *, then the tracepoint's arguments
+ * @tracepoint: once it has been looked up
+ * @users: gets less puts
+ * @registered: outlasts the last user by a moment
+ * @node: among the registered probes
+ *
+ * pmcx_probes_lock guards all but @name and @func.
+ */
+struct pmcx_probe {
+	const char *name;
+	void *func;
+	struct tracepoint *tracepoint;
+	unsigned int users;
+	bool registered;
+	struct list_head node;
+};
+
+/* Each is for an array that ends with an empty probe. */
+int pmcx_probes_get(struct pmcx_probe *probes, struct pmcx_refusal *why);
+void pmcx_probes_put(struct pmcx_probe *probes);
+
+void pmcx_probes_exit(void);
+
+#endif

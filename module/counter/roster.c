@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Following tasks through fork, exec and exit. A probe may neither allocate nor
+ * wake anyone, so new members come from a reserve, which a worker refills.
+ */
+#include <linux/irq_work.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "meter.h"
+#include "probe.h"
+#include "roster.h"
+#include "table.h"
+
+/* A fork takes one member for each roster that has the parent. */
+#define RESERVE_BASE		512
+#define RESERVE_PER_ROSTER	32
+
+/* One task on one roster, under pmcx_table_lock. It holds no reference. */
+struct pmcx_member {
+	struct pmcx_link link;
+	struct pmcx_roster *roster;
+	struct list_head node;
+	struct rcu_head rcu;
+};
+
+#define to_member(l)	container_of(l, struct pmcx_member, link)
+
+/* Under pmcx_table_lock. */
+static LIST_HEAD(reserve);
+static unsigned int nr_reserved, nr_inheriting;
+
+static DECLARE_WAIT_QUEUE_HEAD(roster_emptied);
+
+static unsigned int reserve_wanted(void)
+{
+	return RESERVE_BASE + RESERVE_PER_ROSTER * READ_ONCE(nr_inheriting);
+}
+
+static int reserve_fill(void)
+{
+	struct pmcx_member *member;
+
+	while (READ_ONCE(nr_reserved) < reserve_wanted()) {
+		member = kmalloc(sizeof(*member), GFP_KERNEL);
+		if (!member)
+			return -ENOMEM;
+		raw_spin_lock_irq(&pmcx_table_lock);
+		list_add(&member->node, &reserve);
+		nr_reserved++;
+		raw_spin_unlock_irq(&pmcx_table_lock);
+	}
+	return 0;
+}
+
+static void refill(struct work_struct *work)
+{
+	reserve_fill();
+}
+
+static DECLARE_WORK(refill_work, refill);
+
+static void kick_refill(struct irq_work *work)
+{
+	queue_work(system_highpri_wq, &refill_work);
+}
+
+static void kick_pollers(struct irq_work *work)
+{
+	wake_up_all(&roster_emptied);
+}
+
+static DEFINE_IRQ_WORK(refill_kick, kick_refill);
+static DEFINE_IRQ_WORK(pollers_kick, kick_pollers);
+
+/* The last quarter is for the pool, which users without a grant must not starve. */
+static struct pmcx_member *reserve_take(const struct pmcx_roster *roster)
+{
+	const unsigned int wanted = reserve_wanted();
+	struct pmcx_member *member;
+
+	if (nr_reserved < wanted - wanted / 8)
+		irq_work_queue(&refill_kick);
+	if (nr_reserved <= (roster->tally ? 0 : wanted / 4))
+		return NULL;
+
+	member = list_first_entry(&reserve, struct pmcx_member, node);
+	list_del(&member->node);
+	nr_reserved--;
+	return member;
+}
+
+static void join(struct pmcx_roster *roster, struct pmcx_member *member,
+		 const struct task_struct *task, struct pmcx_tally *tally)
+{
+	member->roster = roster;
+	list_add(&member->node, &roster->members);
+	pmcx_link_add(&member->link, task, tally);
+}
+
+static void leave(struct pmcx_member *member)
+{
+	pmcx_link_del(&member->link);
+	list_del(&member->node);
+	kfree_rcu(member, rcu);
+}
+
+static void leave_and_tell(struct pmcx_member *member)
+{
+	if (list_is_singular(&member->roster->members))
+		irq_work_queue(&pollers_kick);
+	leave(member);
+}
+
+/* NULL stands for any roster. */
+bool pmcx_roster_has(const struct pmcx_roster *roster, const struct task_struct *task)
+{
+	struct pmcx_link *link;
+	bool found = false;
+
+	rcu_read_lock();
+	pmcx_for_each_link(link, task)
+		found |= !roster || to_member(link)->roster == roster;
+	rcu_read_unlock();
+	return found;
+}
+
+/* Returns with the table locked if the current task is on a roster. */
+static bool lock_if_followed(unsigned long *flags)
+{
+	/* Orders PF_EXITING, or the new child, against pmcx_roster_add(). */
+	smp_mb();
+	if (!pmcx_roster_has(NULL, current))
+		return false;
+	raw_spin_lock_irqsave(&pmcx_table_lock, *flags);
+	return true;
+}
+
+/* sched_process_fork would miss io_uring's workers. */
+static void newtask_probe(void *data, struct task_struct *task, u64 clone_flags)
+{
+	struct pmcx_member *member;
+	struct pmcx_link *parent;
+	unsigned long flags;
+	bool attached;
+
+	if (!lock_if_followed(&flags))
+		return;
+
+	attached = pmcx_roster_has(NULL, task);
+	pmcx_for_each_link(parent, current) {
+		struct pmcx_roster *roster = to_member(parent)->roster;
+
+		if (!roster->inherit)
+			continue;
+		roster->births++;
+		if (attached && pmcx_roster_has(roster, task))
+			continue;
+		member = reserve_take(roster);
+		if (member)
+			join(roster, member, task, parent->tally);
+		else
+			roster->status |= PMCX_COUNT_MISSED;
+	}
+	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
+}
+
+static void exec_probe(void *data, struct task_struct *task, pid_t old_pid,
+		       struct linux_binprm *bprm)
+{
+	struct pmcx_link *link;
+	unsigned long flags;
+
+	if (!lock_if_followed(&flags))
+		return;
+
+	pmcx_meter_settle();
+	pmcx_for_each_link(link, task) {
+		struct pmcx_member *member = to_member(link);
+
+		/* The test by which perf has just dropped the task's counters. */
+		if (pmcx_task_dumpable(task)) {
+			WRITE_ONCE(link->tally, member->roster->tally);
+		} else {
+			member->roster->status |= PMCX_COUNT_PRIVILEGED;
+			leave_and_tell(member);
+		}
+	}
+	pmcx_meter_follow_current();
+	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
+}
+
+static void exit_probe(void *data, PMCX_EXIT_PROTO)
+{
+	struct pmcx_link *link;
+	unsigned long flags;
+
+	if (!lock_if_followed(&flags))
+		return;
+
+	pmcx_meter_settle();
+	pmcx_for_each_link(link, task)
+		leave_and_tell(to_member(link));
+	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
+}
+
+static struct pmcx_probe task_probes[] = {
+	{ "task_newtask", newtask_probe },
+	{ "sched_process_exec", exec_probe },
+	{ "sched_process_exit", exit_probe },
+	{}
+};
+
+int pmcx_roster_add(struct pmcx_roster *roster, struct task_struct *task, bool on_exec)
+{
+	struct pmcx_member *member = kmalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
+	int err = 0;
+
+	if (!member)
+		return -ENOMEM;
+
+	raw_spin_lock_irq(&pmcx_table_lock);
+	if (pmcx_roster_has(roster, task)) {
+		raw_spin_unlock_irq(&pmcx_table_lock);
+		kfree(member);
+		return -EEXIST;
+	}
+
+	join(roster, member, task, on_exec ? NULL : roster->tally);
+	/* Either exit_probe() sees the member, or this sees PF_EXITING. */
+	smp_mb();
+	if (READ_ONCE(task->flags) & PF_EXITING) {
+		leave(member);
+		err = -ESRCH;
+	}
+	raw_spin_unlock_irq(&pmcx_table_lock);
+	return err;
+}
+
+__poll_t pmcx_roster_poll(struct pmcx_roster *roster, struct file *file, poll_table *wait)
+{
+	poll_wait(file, &roster_emptied, wait);
+	return list_empty(&roster->members) ? EPOLLHUP : 0;
+}
+
+int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_tally *tally, bool inherit,
+		     struct pmcx_refusal *why)
+{
+	int err;
+
+	*roster = (struct pmcx_roster){ .tally = tally, .inherit = inherit };
+	INIT_LIST_HEAD(&roster->members);
+
+	err = pmcx_probes_get(task_probes, why);
+	if (err || !inherit)
+		return err;
+
+	raw_spin_lock_irq(&pmcx_table_lock);
+	nr_inheriting++;
+	raw_spin_unlock_irq(&pmcx_table_lock);
+
+	err = reserve_fill();
+	if (err)
+		pmcx_roster_destroy(roster);
+	return err;
+}
+
+/* The tally must outlast an RCU grace period; the roster need not. */
+void pmcx_roster_destroy(struct pmcx_roster *roster)
+{
+	raw_spin_lock_irq(&pmcx_table_lock);
+	nr_inheriting -= roster->inherit;
+	roster->inherit = false;
+	while (!list_empty(&roster->members)) {
+		leave(list_first_entry(&roster->members, struct pmcx_member, node));
+		raw_spin_unlock_irq(&pmcx_table_lock);
+		cond_resched();
+		raw_spin_lock_irq(&pmcx_table_lock);
+	}
+	raw_spin_unlock_irq(&pmcx_table_lock);
+
+	pmcx_probes_put(task_probes);
+}
+
+void pmcx_roster_exit(void)
+{
+	struct pmcx_member *member, *next;
+
+	irq_work_sync(&pollers_kick);
+	irq_work_sync(&refill_kick);
+	cancel_work_sync(&refill_work);
+	list_for_each_entry_safe(member, next, &reserve, node)
+		kfree(member);
+}

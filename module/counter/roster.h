@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_ROSTER_H
+#define PMCX_ROSTER_H
+
+#include <linux/pmcx.h>
+#include <linux/poll.h>
+
+/**
+ * struct pmcx_roster - some tasks, followed until they exit or gain privilege
+ * @members: one for each task
+ * @tally: is charged for them; may be NULL
+ * @status: PMCX_COUNT_MISSED and _PRIVILEGED; for READ_ONCE() without the lock
+ * @births: tasks that have joined by themselves
+ * @inherit: a member's new threads and children join
+ *
+ * pmcx_table_lock guards it.
+ */
+struct pmcx_roster {
+	struct list_head members;
+	struct pmcx_tally *tally;
+	u32 status;
+	unsigned int births;
+	bool inherit;
+};
+
+int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_tally *tally, bool inherit,
+		     struct pmcx_refusal *why);
+void pmcx_roster_destroy(struct pmcx_roster *roster);
+
+/* -EEXIST for a member, and -ESRCH for a task that is exiting. */
+int pmcx_roster_add(struct pmcx_roster *roster, struct task_struct *task, bool on_exec);
+
+/* @task is only compared, so it may be stale. */
+bool pmcx_roster_has(const struct pmcx_roster *roster, const struct task_struct *task);
+
+/* EPOLLHUP once the last task has left. */
+__poll_t pmcx_roster_poll(struct pmcx_roster *roster, struct file *file, poll_table *wait);
+
+void pmcx_roster_exit(void);
+
+#endif

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_SET_H
+#define PMCX_SET_H
+
+#include "event.h"
+#include "line.h"
+#include "object.h"
+#include "pool.h"
+#include "power.h"
+#include "roster.h"
+#include "target.h"
+
+struct pmcx_set;
+
+/**
+ * struct pmcx_scope_ops - one way to get a set's totals
+ * @open: makes the set's lines and starts counting for them
+ * @sync: brings every line's raw totals up to date
+ * @power: as struct pmcx_power_watch's update; optional
+ * @close: stops counting; follows even an @open that failed
+ * @free: frees what meters may have seen, an RCU grace period after @close
+ *
+ * @sync and @power are called with the set locked.
+ */
+struct pmcx_scope_ops {
+	int (*open)(struct pmcx_set *set, const struct pmcx_set_open *request,
+		    struct pmcx_refusal *why);
+	void (*sync)(struct pmcx_set *set);
+	void (*power)(struct pmcx_set *set, bool asleep);
+	void (*close)(struct pmcx_set *set);
+	void (*free)(struct pmcx_set *set);
+};
+
+extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_scope;
+
+/**
+ * struct pmcx_set - a counter set
+ * @lock: guards @lines, @status, @started, @revoked and @tables
+ * @ops: its scope's
+ * @state: the scope's own
+ * @lines: @top, and those below it
+ * @status: PMCX_COUNT_* marks for every count
+ * @started: raw totals go into the results
+ * @revoked: the scope is closed
+ * @follows_switches: it holds the context switch probe
+ * @tables: how many have been made
+ * @delivered: the number of a table that has reached the user
+ * @claim: on the pool, or NULL outside it
+ * @view: for reading without a system call, or NULL
+ * @top: row 0
+ * @roster: of a task scope
+ * @rights: all PMCX_RIGHT_* that it needs
+ * @target: whose events it counts
+ * @object: its quota and revocation
+ * @watch: for hotplug and suspend
+ * @rcu: to free it
+ * @nr_events: in @specs
+ * @specs: its events
+ */
+struct pmcx_set {
+	struct mutex lock;
+	const struct pmcx_scope_ops *ops;
+	void *state;
+	struct list_head lines;
+	u32 status;
+	bool started;
+	bool revoked;
+	bool follows_switches;
+	u64 tables;
+	u64 delivered;
+	struct pmcx_claim *claim;
+	struct pmcx_view *view;
+	struct pmcx_line top;
+	struct pmcx_roster *roster;
+	u32 rights;
+	struct pmcx_target target;
+	struct pmcx_object object;
+	struct pmcx_power_watch watch;
+	struct rcu_head rcu;
+	unsigned int nr_events;
+	struct pmcx_spec specs[];
+};
+
+extern atomic_t pmcx_nr_sets;
+
+#endif

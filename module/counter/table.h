@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who follows which task or cgroup: the table that the probes look things up in. */
+#ifndef PMCX_TABLE_H
+#define PMCX_TABLE_H
+
+#include <linux/hashtable.h>
+#include <linux/spinlock.h>
+
+#define PMCX_TABLE_BITS	14
+
+/**
+ * struct pmcx_link - one follower of one task or cgroup
+ * @hash: changed under pmcx_table_lock, and read under RCU
+ * @key: the task or the cgroup
+ * @tally: is charged for what that runs; NULL if nothing is
+ */
+struct pmcx_link {
+	struct hlist_node hash;
+	const void *key;
+	struct pmcx_tally *tally;
+};
+
+/* Nests inside the locks that tracepoints fire under. */
+extern raw_spinlock_t pmcx_table_lock;
+extern struct hlist_head pmcx_table[1 << PMCX_TABLE_BITS];
+
+static inline struct hlist_head *pmcx_bucket(const void *key)
+{
+	return &pmcx_table[hash_ptr(key, PMCX_TABLE_BITS)];
+}
+
+/* With interrupts off. A link may be removed meanwhile. */
+#define pmcx_for_each_link(link, wanted)					\
+	hlist_for_each_entry_rcu_notrace(link, pmcx_bucket(wanted), hash)	\
+		if ((link)->key != (wanted)) {} else
+
+static inline void pmcx_link_add(struct pmcx_link *link, const void *key,
+				 struct pmcx_tally *tally)
+{
+	lockdep_assert_held(&pmcx_table_lock);
+	link->key = key;
+	link->tally = tally;
+	hlist_add_head_rcu(&link->hash, pmcx_bucket(key));
+}
+
+static inline void pmcx_link_del(struct pmcx_link *link)
+{
+	lockdep_assert_held(&pmcx_table_lock);
+	hlist_del_rcu(&link->hash);
+}
+
+#endif

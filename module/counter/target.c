@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finding the tasks or CPUs that a request names, and whether they may be observed. */
+#include <linux/cred.h>
+#include <linux/sched/signal.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "client.h"
+#include "compat.h"
+#include "ioctl.h"
+#include "roster.h"
+#include "target.h"
+
+static int no_process(struct pmcx_refusal *why)
+{
+	return pmcx_refuse(why, PMCX_REASON_NO_PROCESS, PMCX_NO_INDEX, 0);
+}
+
+/* As ptrace_may_access() would have it, which is not exported. */
+static bool has_own_credentials(const struct cred *theirs)
+{
+	const struct cred *ours = current_cred();
+
+	return uid_eq(ours->uid, theirs->uid) && uid_eq(ours->uid, theirs->euid) &&
+	       uid_eq(ours->uid, theirs->suid) && gid_eq(ours->gid, theirs->gid) &&
+	       gid_eq(ours->gid, theirs->egid) && gid_eq(ours->gid, theirs->sgid) &&
+	       ours->user_ns == theirs->user_ns &&
+	       cap_issubset(theirs->cap_permitted, ours->cap_permitted);
+}
+
+static bool is_own(struct task_struct *task)
+{
+	bool own;
+
+	if (same_thread_group(task, current))
+		return true;
+
+	rcu_read_lock();
+	own = same_thread_group(rcu_dereference(task->real_parent), current) &&
+	      has_own_credentials(__task_cred(task));
+	rcu_read_unlock();
+
+	/* Pairs with commit_creds(), which changes dumpability first. */
+	smp_rmb();
+	task_lock(task);
+	own = own && pmcx_task_dumpable(task);
+	task_unlock(task);
+	return own;
+}
+
+/* Someone else's process may run on any CPU. */
+static bool within_cpus(const struct pmcx_target *target, const struct pmcx_client *client)
+{
+	if (!target->task)
+		return cpumask_subset(target->cpus, client->cpus);
+	return !target->rights || cpumask_subset(cpu_possible_mask, client->cpus);
+}
+
+bool pmcx_target_allowed(const struct pmcx_target *target, const struct pmcx_client *client)
+{
+	return !(target->rights & ~pmcx_client_rights(client)) && within_cpus(target, client);
+}
+
+static int check(struct pmcx_target *target, const struct pmcx_client *client,
+		 struct pmcx_refusal *why)
+{
+	if (!target->task || !is_own(target->task))
+		target->rights = PMCX_RIGHT_SYSTEM;
+	if (!within_cpus(target, client))
+		return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, 0);
+	return pmcx_client_require(client, target->rights, PMCX_NO_INDEX, why);
+}
+
+static int find_tasks(struct pmcx_target *target, s32 pid, struct pmcx_refusal *why)
+{
+	struct task_struct *task, *thread;
+
+	rcu_read_lock();
+	task = pid ? pid_task(find_vpid(pid), PIDTYPE_PID) : current;
+	if (task) {
+		target->task = get_task_struct(task);
+		cpumask_copy(target->cpus, task->cpus_ptr);
+		if (target->scope == PMCX_SCOPE_PROCESS)
+			for_each_thread(task, thread)
+				cpumask_or(target->cpus, target->cpus, thread->cpus_ptr);
+		cpumask_and(target->cpus, target->cpus, cpu_possible_mask);
+	}
+	rcu_read_unlock();
+	return task ? 0 : no_process(why);
+}
+
+static int find_cpus(struct pmcx_target *target, const struct pmcx_client *client,
+		     const struct pmcx_cpumask *cpus, struct pmcx_refusal *why)
+{
+	const int err = pmcx_cpumask_from_user(target->cpus, cpus, client->cpus, why);
+
+	if (!err && cpus->size && !cpumask_subset(target->cpus, cpu_online_mask))
+		return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX, 0);
+	return err;
+}
+
+int pmcx_target_init(struct pmcx_target *target, const struct pmcx_client *client, u32 scope,
+		     s32 id, const struct pmcx_cpumask *cpus, struct pmcx_refusal *why)
+{
+	const bool tasks = scope == PMCX_SCOPE_THREAD || scope == PMCX_SCOPE_PROCESS;
+	int err;
+
+	if (scope > PMCX_SCOPE_CGROUP || (tasks && (cpus->bits || cpus->size || cpus->reserved)) ||
+	    (id && (scope == PMCX_SCOPE_THREAD || scope == PMCX_SCOPE_CPUS)))
+		return -EINVAL;
+
+	*target = (struct pmcx_target){ .scope = scope };
+	if (!zalloc_cpumask_var(&target->cpus, GFP_KERNEL_ACCOUNT))
+		return -ENOMEM;
+
+	err = tasks ? find_tasks(target, id, why) : find_cpus(target, client, cpus, why);
+	err = err ?: check(target, client, why);
+	if (err)
+		pmcx_target_destroy(target);
+	return err;
+}
+
+void pmcx_target_destroy(struct pmcx_target *target)
+{
+	if (target->task)
+		put_task_struct(target->task);
+	free_cpumask_var(target->cpus);
+}
+
+/* Takes references to at most @max live threads that are not on the roster yet. */
+static unsigned int find_strangers(const struct pmcx_target *target,
+				   const struct pmcx_roster *roster,
+				   struct task_struct **strangers, unsigned int max)
+{
+	struct task_struct *thread;
+	unsigned int nr = 0;
+
+	rcu_read_lock();
+	for_each_thread(target->task, thread) {
+		if (nr == max)
+			break;
+		if (!(thread->flags & PF_EXITING) && !pmcx_roster_has(roster, thread))
+			strangers[nr++] = get_task_struct(thread);
+	}
+	rcu_read_unlock();
+	return nr;
+}
+
+/* A thread that is not yet a member can start another, so this goes round until none has. */
+static int attach_threads(struct pmcx_target *target, struct pmcx_roster *roster, bool on_exec,
+			  int (*attach)(struct task_struct *task, void *data), void *data)
+{
+	const unsigned int max = get_nr_threads(target->task) + 16;
+	struct task_struct **strangers;
+	unsigned int i, nr;
+	bool any = false;
+	int err = 0;
+
+	strangers = kvmalloc_array(max, sizeof(*strangers), GFP_KERNEL_ACCOUNT);
+	if (!strangers)
+		return -ENOMEM;
+
+	while (!err && (nr = find_strangers(target, roster, strangers, max))) {
+		for (i = 0; i < nr; i++) {
+			err = err ?: pmcx_roster_add(roster, strangers[i], on_exec) ?:
+			      attach(strangers[i], data);
+			any |= !err;
+			if (err == -ESRCH || err == -EEXIST)
+				err = 0;
+			put_task_struct(strangers[i]);
+			cond_resched();
+		}
+		if (!err && fatal_signal_pending(current))
+			err = -EINTR;
+	}
+	kvfree(strangers);
+	return err ?: any ? 0 : -ESRCH;
+}
+
+int pmcx_target_attach(struct pmcx_target *target, const struct pmcx_client *client,
+		       struct pmcx_roster *roster, bool on_exec,
+		       int (*attach)(struct task_struct *task, void *data), void *data,
+		       struct pmcx_refusal *why)
+{
+	struct rw_semaphore *exec_lock = &target->task->signal->exec_update_lock;
+	int err;
+
+	if (target->scope == PMCX_SCOPE_THREAD)
+		return pmcx_roster_add(roster, current, on_exec) ?: attach(current, data);
+
+	/* The process must not gain privilege between the check and the last thread. */
+	err = down_read_killable(exec_lock);
+	if (err)
+		return err;
+	err = check(target, client, why) ?: attach_threads(target, roster, on_exec, attach, data);
+	up_read(exec_lock);
+	return err == -ESRCH ? no_process(why) : err;
+}

@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Counter sets. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define PAGE_BYTES	4096UL
+#define OVERHEAD_TRIES	16
+
+/*
+ * A set that may be mapped lies across two pages. The first has only @fast, and
+ * is wiped by fork(), because the child does not inherit the mapping.
+ */
+struct set {
+	struct pmcx_set fast;
+	void *pages;
+	int fd;
+	unsigned int nr_events;
+	struct pmcx_table table;
+	void *buffer;
+	uint32_t room_rows;
+	uint32_t room_names;
+};
+
+static struct set *whole(const struct pmcx_set *fast)
+{
+	return (struct set *)fast;
+}
+
+static struct set *alloc_mappable(void)
+{
+	char *pages = mmap(NULL, 2 * PAGE_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct set *set;
+
+	if (pages == MAP_FAILED)
+		return NULL;
+	if (madvise(pages, PAGE_BYTES, MADV_WIPEONFORK)) {
+		munmap(pages, 2 * PAGE_BYTES);
+		return NULL;
+	}
+	set = (struct set *)(pages + PAGE_BYTES - sizeof(set->fast));
+	set->pages = pages;
+	return set;
+}
+
+static void map_page(struct set *set)
+{
+	const struct pmcx_page *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, set->fd, 0);
+
+	/* Without the page, reads use the ioctl. */
+	if (page != MAP_FAILED)
+		set->fast = (struct pmcx_set){ page, page->events + set->nr_events,
+					       pmcx_this_thread() };
+}
+
+struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *given)
+{
+	struct pmcx_set_options options;
+	struct pmcx_set_open request;
+	struct set *set;
+	int fd;
+
+	fd = lib_copy_options(&options, sizeof(options), given);
+	if (fd)
+		return lib_null(fd);
+
+	request = (struct pmcx_set_open){
+		LIB_HEADER(request, options.flags),
+		.scope = options.scope,
+		.target = options.target,
+		.cpus = lib_cpumask(options.cpus),
+		.events = (uintptr_t)options.events,
+		.nr_events = options.nr_events,
+	};
+	fd = lib_ioctl(dev, PMCX_SET_OPEN, &request.header);
+	if (fd == -ERANGE)
+		return lib_null(lib_context(fd, options.nr_events > PMCX_MAX_EVENTS ?
+						"too many events" : "too many cgroups"));
+	if (fd < 0)
+		return lib_null(fd);
+
+	set = options.flags & PMCX_SET_USER_READ ? alloc_mappable() : calloc(1, sizeof(*set));
+	if (!set) {
+		close(fd);
+		return lib_null(pmcx_fail(-ENOMEM, "out of memory"));
+	}
+	set->fd = fd;
+	set->nr_events = options.nr_events;
+	if (options.flags & PMCX_SET_USER_READ)
+		map_page(set);
+	return &set->fast;
+}
+
+static struct pmcx_set *count_thread(int dev, const char *list)
+{
+	struct pmcx_event events[PMCX_MAX_EVENTS];
+	struct pmcx_set_options options = {
+		.size = sizeof(options),
+		.events = events,
+		.flags = PMCX_SET_USER_READ,
+	};
+	struct pmcx_info info;
+	struct pmcx_set *set;
+	int ret;
+
+	ret = pmcx_info(dev, &info) ?: pmcx_event_parse(list, info.rights, events, PMCX_MAX_EVENTS);
+	if (ret < 0)
+		return lib_null(ret);
+
+	options.nr_events = ret;
+	set = pmcx_set_open(dev, &options);
+	return set ?: lib_null(lib_context(-errno, "cannot count %s", list));
+}
+
+struct pmcx_set *pmcx_count(const char *events)
+{
+	const int dev = pmcx_open(O_RDONLY);
+	struct pmcx_set *set;
+	int err;
+
+	if (dev < 0)
+		return lib_null(dev);
+	set = count_thread(dev, events);
+	err = -errno;
+	close(dev);
+	return set ?: lib_null(err);
+}
+
+void pmcx_set_close(struct pmcx_set *fast)
+{
+	struct set *set = whole(fast);
+
+	if (!set)
+		return;
+	if (fast->page)
+		munmap((void *)fast->page, PAGE_BYTES);
+	close(set->fd);
+	free(set->buffer);
+	if (set->pages)
+		munmap(set->pages, 2 * PAGE_BYTES);
+	else
+		free(set);
+}
+
+int pmcx_set_fd(const struct pmcx_set *set)
+{
+	return whole(set)->fd;
+}
+
+int pmcx_set_start(struct pmcx_set *set)
+{
+	return lib_ioctl(whole(set)->fd, PMCX_SET_START, NULL);
+}
+
+int pmcx_set_stop(struct pmcx_set *set)
+{
+	return lib_ioctl(whole(set)->fd, PMCX_SET_STOP, NULL);
+}
+
+bool pmcx_set_is_pooled(const struct pmcx_set *set)
+{
+	return lib_ioctl(whole(set)->fd, PMCX_SET_POOLED, NULL) > 0;
+}
+
+bool pmcx_set_is_mapped(const struct pmcx_set *set)
+{
+	return set->thread == pmcx_this_thread() && set->page->sequence & 1;
+}
+
+int pmcx_set_read(struct pmcx_set *set, struct pmcx_count *counts)
+{
+	struct pmcx_set_read request = { LIB_HEADER(request, 0), .counts = (uintptr_t)counts };
+
+	return lib_ioctl(whole(set)->fd, PMCX_SET_READ, &request.header);
+}
+
+int pmcx_set_values_by_ioctl(struct pmcx_set *set, uint64_t *values)
+{
+	struct pmcx_count counts[PMCX_MAX_EVENTS];
+	int status = pmcx_set_read(set, counts);
+
+	for (unsigned int i = 0; status >= 0 && i < whole(set)->nr_events; i++) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the kernel set it */
+		values[i] = counts[i].value;
+		status |= (int)counts[i].status;
+	}
+	return status;
+}
+
+int pmcx_set_get_values(struct pmcx_set *set, uint64_t *values)
+{
+	return pmcx_set_values(set, values);
+}
+
+int pmcx_set_overhead(struct pmcx_set *set, uint64_t *values)
+{
+	uint64_t before[PMCX_MAX_EVENTS] = {}, after[PMCX_MAX_EVENTS] = {};
+	const unsigned int nr_events = whole(set)->nr_events;
+	int status = 0;
+
+	memset(values, 0xff, nr_events * sizeof(*values));
+	for (int try = 0; try < OVERHEAD_TRIES; try++) {
+		const int first = pmcx_set_values(set, before);
+
+		status = pmcx_set_values(set, after);
+		if (first < 0 || status < 0)
+			return MIN(first, status);
+		for (unsigned int i = 0; i < nr_events; i++)
+			values[i] = MIN(values[i], after[i] - before[i]);
+	}
+	return status;
+}
+
+uint64_t pmcx_count_estimate(const struct pmcx_count *count)
+{
+	if (!count->time_counted || count->time_counted == count->time_enabled ||
+	    count->status & PMCX_COUNT_OTHER_CORE)
+		return count->value;
+	return (uint64_t)((long double)count->value * count->time_enabled / count->time_counted);
+}
+
+/* With some to spare, for cgroups that are made before the next try. */
+static int grow_table(struct set *set, uint32_t rows, uint32_t names)
+{
+	const size_t row_size = set->nr_events * sizeof(struct pmcx_count) +
+				sizeof(struct pmcx_row);
+	struct pmcx_table *table = &set->table;
+	void *buffer;
+
+	rows += rows / 8;
+	names += names / 8;
+	buffer = realloc(set->buffer, rows * row_size + names);
+	if (!buffer)
+		return pmcx_fail(-ENOMEM, "out of memory");
+
+	set->buffer = buffer;
+	set->room_rows = rows;
+	set->room_names = names;
+	table->nr_events = set->nr_events;
+	table->counts = buffer;
+	table->rows = (const struct pmcx_row *)(table->counts + (size_t)rows * set->nr_events);
+	table->names = (const char *)(table->rows + rows);
+	return 0;
+}
+
+const struct pmcx_table *pmcx_set_table(struct pmcx_set *fast)
+{
+	struct set *set = whole(fast);
+	int err = set->buffer ? 0 : grow_table(set, 64, 2048);
+
+	while (!err) {
+		struct pmcx_set_rows request = {
+			LIB_HEADER(request, 0),
+			.rows = (uintptr_t)set->table.rows,
+			.counts = (uintptr_t)set->table.counts,
+			.names = (uintptr_t)set->table.names,
+			.nr_rows = set->room_rows,
+			.names_size = set->room_names,
+		};
+
+		err = lib_ioctl(set->fd, PMCX_SET_ROWS, &request.header);
+		if (!err) {
+			set->table.nr_rows = request.nr_rows;
+			return &set->table;
+		}
+		if (err == -ENOSPC)
+			err = grow_table(set, request.nr_rows, request.names_size);
+	}
+	return lib_null(err);
+}
+
+int pmcx_table_path(const struct pmcx_table *table, unsigned int row, char *path, size_t size)
+{
+	size_t length = 0;
+	char *start;
+
+	for (unsigned int r = row; r; r = table->rows[r].parent)
+		length += 1 + strlen(table->names + table->rows[r].name);
+	if (length >= size)
+		return pmcx_fail(-ENAMETOOLONG, "a cgroup's path has %zu bytes", length);
+
+	start = path + length;
+	*start = '\0';
+	for (unsigned int r = row; r; r = table->rows[r].parent) {
+		const char *name = table->names + table->rows[r].name;
+		const size_t part = strlen(name);
+
+		start -= part;
+		memcpy(start, name, part);
+		*--start = '/';
+	}
+	return (int)length;
+}
