@@ -16,6 +16,10 @@ TERMS = {"EventCode": "event", "UMask": "umask", "RdWrMask": "rdwrmask",
          "ThreadMask": "threadmask"}
 IGNORED = re.compile(r"EventName|Unit|PerPkg|Deprecated|.*Descript.*")
 
+# perf has had only one of each, by generation or by its own version; people type either.
+SYNONYMS = [("l3_accesses", "l3_cache_accesses"),
+            ("ls_any_fills_from_sys.dram_io_all", "ls_any_fills_from_sys.all_dram_io")]
+
 HEADER = """\
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
@@ -44,9 +48,9 @@ def read_events(directory: Path) -> dict[str, Encoding]:
     for entry in entries:
         if entry.get("MetricExpr") in events:
             events[entry["MetricName"]] = events[entry["MetricExpr"]]
-    # perf renamed it with Zen 3; people type either.
-    events["l3_accesses"] = events["l3_cache_accesses"] = (
-        events.get("l3_accesses") or events["l3_cache_accesses"])
+    for names in SYNONYMS:
+        for name in events.keys() & names:
+            events.update(dict.fromkeys(names, events[name]))
     return events
 
 

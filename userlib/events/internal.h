@@ -111,8 +111,8 @@ bool pmu_event(const struct pmu *pmu, const char *name, char *terms, struct draf
 void pmu_names(const struct pmu *pmu, name_visitor *visit, void *data);
 
 #define for_each_pmu(pmu, events, pattern)				\
-	for (struct pmu *pmu = pmu_next(events, pattern, NULL); pmu;	\
-	     pmu = pmu_next(events, pattern, pmu))
+	for (struct pmu *pmu = pmu_next(events, pattern, NULL); (pmu);	\
+	     (pmu) = pmu_next(events, pattern, pmu))
 
 /* resolve.c */
 int resolve(struct pmcx_events *events, const struct spec *spec);

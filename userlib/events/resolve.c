@@ -5,6 +5,9 @@
 
 #include "internal.h"
 
+/* Where a generic event's config names one type of core. */
+#define HYBRID_PMU_SHIFT	32
+
 static int in_context(int err, const struct spec *spec)
 {
 	return err < 0 ? pmcx_fail(err, "%s: %s", spec->text, pmcx_error()) : err;
@@ -86,14 +89,13 @@ static int generic_in_pmu(struct pmcx_events *events, const struct pmcx_event *g
 		return 1;
 	if (find_generic(events, pmu, generic, &known))
 		return terms_apply(events, known.terms, draft);
-	if (pmu_is_core(pmu) && strcmp(pmu->name, "cpu") != 0)
-		return pmcx_fail(-EOPNOTSUPP, "it counts on all types of core; leave out %s/",
-				 pmu->name);
+	if (draft->config[0] || draft->config[1] || draft->config[2])
+		return pmcx_fail(-EINVAL, "a generic event takes only name= and period=");
 
-	/* Fields would mean nothing in such a config. */
-	draft->pmu = NULL;
 	draft->type = generic->type;
 	draft->config[0] = generic->config;
+	if (pmu_is_core(pmu) && strcmp(pmu->name, "cpu") != 0)
+		draft->config[0] |= (uint64_t)pmu->type << HYBRID_PMU_SHIFT;
 	return 0;
 }
 

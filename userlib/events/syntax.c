@@ -71,7 +71,7 @@ static void split_event(char *parts, struct spec *spec)
 static int parse_event(struct pmcx_events *events, const char **list, struct spec spec)
 {
 	const char *start = skip_spaces(*list), *end = end_of_event(start);
-	char text[TEXT_MAX], parts[TEXT_MAX];
+	char text[TEXT_MAX], parts[TEXT_MAX] = "";
 	int err;
 
 	if (!end)

@@ -67,7 +67,7 @@ static bool next_item(struct table_event *event, const char *name)
 		const char *item = event->item + 1, *value = strchr(item, '=') + 1;
 		const int length = value - 1 - item;
 
-		event->item = strpbrk(value, " \n");
+		event->item = strpbrk(value, "\n ");
 		if (name && (strncasecmp(name + stem_length, item, length) != 0 ||
 			     name[stem_length + length]))
 			continue;

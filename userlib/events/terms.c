@@ -60,6 +60,12 @@ static int set_label(struct draft *draft, const char *label)
 	return draft->label[0] ? 0 : pmcx_fail(-EINVAL, "name= is empty");
 }
 
+/* Fields would mean nothing in the config of a generic event. */
+static bool has_fields(const struct draft *draft)
+{
+	return draft->pmu && draft->type == draft->pmu->type;
+}
+
 /* Returns 1 if there is no such term. One without a value is 1, as in perf. */
 static int set_number(struct draft *draft, const char *name, const char *text)
 {
@@ -68,7 +74,7 @@ static int set_number(struct draft *draft, const char *name, const char *text)
 
 	if (text && !strcasecmp(name, "period"))
 		return parse_number(name, text, &draft->period);
-	if (!pmu)
+	if (!has_fields(draft))
 		return 1;
 
 	for (size_t i = 0; text && i < CONFIGS; i++) {
@@ -117,8 +123,11 @@ static int apply_term(struct pmcx_events *events, char *term, struct draft *draf
 	if (value && !strcasecmp(term, "name"))
 		return set_label(draft, value);
 	err = set_number(draft, term, value);
-	if (err > 0 && draft->pmu && (!value || !strcmp(value, "1")))
+	if (err > 0 && has_fields(draft) && (!value || !strcmp(value, "1")))
 		err = resolve_in_pmu(events, term, draft);
+	if (err > 0 && !has_fields(draft))
+		return pmcx_fail(-EINVAL, "a generic event takes only name= and period=, not %s",
+				 term);
 	return err > 0 ? unknown_term(events, draft->pmu, term, !value) : err;
 }
 
@@ -139,7 +148,7 @@ int terms_check(const struct pmcx_events *events, const struct draft *draft)
 	const struct pmu *pmu = draft->pmu;
 	uint64_t known[CONFIGS] = { SELECT_CONTROL_BITS };
 
-	if (!pmu || !pmu->nr_fields || draft->type != pmu->type)
+	if (!has_fields(draft) || !pmu->nr_fields)
 		return 0;
 
 	for (size_t i = 0; i < pmu->nr_fields; i++)

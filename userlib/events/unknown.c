@@ -106,9 +106,6 @@ int unknown_term(struct pmcx_events *events, const struct pmu *pmu, const char *
 {
 	struct search search = { .nearest.typed = name, .pmu = pmu, .advice = "see: pmcx list" };
 
-	if (!pmu)
-		return pmcx_fail(-EINVAL, "a generic event takes only name= and period=, not %s",
-				 name);
 	for (size_t i = 0; i < pmu->nr_fields; i++)
 		consider(&search, pmu->fields[i].name);
 	if (alone)

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* The figure beside a count: a ratio to another count, or a rate. */
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "stat.h"
+
+#define CACHE_MISS	(PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
+#define L3_MISSES	0x0104
+#define L3_ACCESSES	0xff04
+
+static const struct {
+	uint64_t part, whole;
+	double factor;
+	const char *unit;
+} ratios[] = {
+	{ PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES, 1, "insn per cycle" },
+	{ PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 100,
+	  "% of all branches" },
+	{ PERF_COUNT_HW_CACHE_MISSES, PERF_COUNT_HW_CACHE_REFERENCES, 100, "% of all cache refs" },
+	{ PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, PERF_COUNT_HW_CPU_CYCLES, 100,
+	  "% frontend cycles idle" },
+	{ PERF_COUNT_HW_STALLED_CYCLES_BACKEND, PERF_COUNT_HW_CPU_CYCLES, 100,
+	  "% backend cycles idle" },
+};
+
+bool is_clock(const struct pmcx_event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE &&
+	       (event->config == PERF_COUNT_SW_CPU_CLOCK ||
+		event->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static double value_of(const struct row *row, unsigned int event)
+{
+	return has_value(&row->cells[event].figure) ? row->cells[event].figure.value : 0;
+}
+
+/* To the event that differs from @event only in its config, which is @whole. */
+static struct derived ratio(const struct session *session, const struct row *row,
+			    unsigned int event, uint64_t whole, double factor, const char *unit)
+{
+	struct pmcx_event wanted = *event_at(session, event);
+
+	wanted.config = whole;
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (!memcmp(event_at(session, i), &wanted, sizeof(wanted)) && value_of(row, i))
+			return (struct derived){ factor * value_of(row, event) / value_of(row, i),
+						 unit };
+	return (struct derived){};
+}
+
+static struct derived find_ratio(const struct session *session, const struct row *row,
+				 unsigned int index)
+{
+	const struct pmcx_event *event = event_at(session, index);
+
+	if (event->type == PERF_TYPE_HW_CACHE && event->config & CACHE_MISS)
+		return ratio(session, row, index, event->config & ~CACHE_MISS, 100,
+			     "% of all accesses");
+	if (event->config == L3_MISSES && !strcmp(info_at(session, index)->pmu, "amd_l3"))
+		return ratio(session, row, index, L3_ACCESSES, 100, "% of all L3 accesses");
+	for (size_t i = 0; i < ARRAY_SIZE(ratios); i++)
+		if (event->type == PERF_TYPE_HARDWARE && event->config == ratios[i].part)
+			return ratio(session, row, index, ratios[i].whole, ratios[i].factor,
+				     ratios[i].unit);
+	return (struct derived){};
+}
+
+/* By a clock of the row, in nanoseconds; 0 without one. */
+static double time_run(const struct session *session, const struct row *row)
+{
+	for (unsigned int i = 0; i < session->nr_events; i++)
+		if (is_clock(event_at(session, i)))
+			return value_of(row, i);
+	return 0;
+}
+
+static struct derived rate(double per_second)
+{
+	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
+	size_t i = 0;
+
+	for (; per_second >= 1000 && i + 1 < ARRAY_SIZE(units); i++)
+		per_second /= 1000;
+	return (struct derived){ per_second, units[i] };
+}
+
+struct derived derive(const struct session *session, const struct row *row, unsigned int index)
+{
+	const struct pmcx_event_info *info = info_at(session, index);
+	const struct pmcx_event *event = event_at(session, index);
+	const double value = value_of(row, index), seconds = session->elapsed.value;
+	const double time = time_run(session, row);
+	const struct derived found = find_ratio(session, row, index);
+
+	if (!has_value(&row->cells[index].figure) || !seconds)
+		return (struct derived){};
+	if (found.unit)
+		return found;
+	if (is_clock(event))
+		return (struct derived){ value / 1e9 / seconds, "CPUs utilized" };
+	if (!strcmp(info->unit, "Joules"))
+		return (struct derived){ value * info->scale / seconds, "Watts" };
+	if (!time || *info->unit || info->flags & PMCX_EVENT_UNCORE)
+		return (struct derived){};
+	if (event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES)
+		return (struct derived){ value / time, "GHz" };
+	return rate(value * info->scale / time * 1e9);
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* From counts to the figures that are shown: differences, sums, estimates and means. */
+#include <math.h>
+#include <sys/param.h>
+
+#include "stat.h"
+
+/* Welford's method, which keeps equal values exact. */
+void figure_add(struct figure *figure, long double value)
+{
+	const long double deviation = value - figure->value;
+
+	figure->value += deviation / ++figure->runs;
+	figure->squares += deviation * (value - figure->value);
+}
+
+/* The standard error of the mean as a percentage of it, like perf's. */
+double figure_spread(const struct figure *figure)
+{
+	if (figure->runs < 2 || !figure->value)
+		return 0;
+	return 100 * sqrtl(figure->squares / (figure->runs - 1) / figure->runs) / figure->value;
+}
+
+static struct pmcx_count difference(const struct cell *cell, unsigned int flags)
+{
+	struct pmcx_count count = cell->now;
+
+	if (!(flags & PMCX_EVENT_LEVEL))
+		count.value -= cell->before.value;
+	count.time_enabled -= cell->before.time_enabled;
+	count.time_counted -= cell->before.time_counted;
+	return count;
+}
+
+/* Each type of core counts for its own share of the same time; other units for their own. */
+static void add_part(struct pmcx_count *sum, const struct pmcx_count *part, unsigned int flags)
+{
+	sum->value += part->value;
+	sum->time_counted += part->time_counted;
+	sum->status |= part->status;
+	if (flags & PMCX_EVENT_UNCORE)
+		sum->time_enabled += part->time_enabled;
+	else
+		sum->time_enabled = MAX(sum->time_enabled, part->time_enabled);
+}
+
+/* Sums the events that share the name of @first. Returns false if the row has none. */
+static bool sum_parts(const struct session *session, const struct row *row, unsigned int first,
+		      struct pmcx_count *sum)
+{
+	const unsigned int flags = info_at(session, first)->flags;
+	unsigned int event = first, parts = 0, lacking = 0;
+
+	do {
+		const struct cell *cell = &row->cells[event];
+		const struct pmcx_count part = difference(cell, flags);
+
+		if (!cell->present || part.status & PMCX_COUNT_ELSEWHERE)
+			continue;
+		if (session->unsupported >> event & 1)
+			lacking++;
+		else
+			parts++;
+		add_part(sum, &part, flags);
+	} while (++event < session->nr_events &&
+		 info_at(session, event)->flags & PMCX_EVENT_SAME_NAME);
+
+	if (lacking && (!parts || flags & PMCX_EVENT_UNCORE))
+		sum->status |= MARK_UNSUPPORTED;
+	else if (parts > 1 && !lacking)
+		sum->status &= ~PMCX_COUNT_OTHER_CORE;
+	return parts || (lacking && !(session->optional >> first & 1));
+}
+
+/* The module's marks are for its totals; those about time must be for this count. */
+static unsigned int marks_of(const struct session *session, unsigned int event,
+			     const struct pmcx_count *count)
+{
+	const unsigned int flags = info_at(session, event)->flags;
+	unsigned int marks = count->status & ~PMCX_COUNT_PARTIAL;
+
+	if (count->time_counted >= count->time_enabled)
+		marks &= ~PMCX_COUNT_OTHER_CORE;
+	else if (!(marks & PMCX_COUNT_OTHER_CORE))
+		marks |= session->options.no_scale ? MARK_UNSCALED : PMCX_COUNT_PARTIAL;
+
+	if (marks & (PMCX_COUNT_PARTIAL | MARK_UNSCALED) && flags & PMCX_EVENT_TOGETHER)
+		marks |= MARK_APART;
+	if (marks && !count->time_counted && !count->value && !(marks & MARK_UNSUPPORTED))
+		marks = (marks & ~(PMCX_COUNT_PARTIAL | MARK_UNSCALED)) | MARK_NOT_COUNTED;
+	if (flags & PMCX_EVENT_UNCORE && session->options.scope != PMCX_SCOPE_CPUS)
+		marks |= MARK_MACHINE_WIDE;
+	return marks;
+}
+
+static void update_figure(const struct session *session, struct row *row, unsigned int event)
+{
+	struct figure *figure = &row->cells[event].figure;
+	struct pmcx_count count = {};
+
+	if (!sum_parts(session, row, event, &count))
+		return;
+	count.status = marks_of(session, event, &count);
+	figure->marks |= count.status;
+	figure->enabled += count.time_enabled;
+	figure->counted += count.time_counted;
+	figure_add(figure, count.status & PMCX_COUNT_PARTIAL ? pmcx_count_estimate(&count) :
+							       count.value);
+}
+
+void figures_update(struct session *session)
+{
+	for (struct row *row = session->rows; row; row = row->next)
+		for (unsigned int event = 0; event < session->nr_events; event++)
+			if (!(info_at(session, event)->flags & PMCX_EVENT_SAME_NAME))
+				update_figure(session, row, event);
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/*
+ * Counting with counter sets. Each target has one for each {group}, so that a
+ * group gets the pool's counters first, and one for its other events. Uncore
+ * events are in a set of CPUs, whatever the target.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <mntent.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "stat.h"
+
+struct set {
+	struct pmcx_set *set;	/* NULL if the CPU has none of the events */
+	struct pmcx_set_options options;
+	unsigned int target;
+	uint64_t events;	/* a bit for each of the session's, unsupported ones too */
+};
+
+static struct set *sets;
+static unsigned int nr_sets;
+
+/* As in perf, a name is relative to where cgroup v2 is mounted. A whole path is good too. */
+static int open_cgroup(const char *name)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount = NULL;
+	char path[PATH_MAX];
+	int fd;
+
+	while (mounts && (mount = getmntent(mounts)) && strcmp(mount->mnt_type, "cgroup2") != 0)
+		;
+	if (!mount)
+		cli_die("cgroup v2 is not mounted, and cgroup v1 is not supported");
+	if (snprintf(path, sizeof(path), "%s/%s", mount->mnt_dir, name) >= (int)sizeof(path))
+		cli_die("a cgroup's path is past the limit of %d bytes", PATH_MAX);
+
+	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT && *name == '/')
+		fd = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		cli_die("cannot open cgroup %s in %s: %m", name, mount->mnt_dir);
+	endmntent(mounts);
+	return fd;
+}
+
+/* Returns the set's events that the CPU has, by their places in the session. */
+static unsigned int list_events(const struct session *session, const struct set *set,
+				unsigned int *places)
+{
+	unsigned int count = 0;
+
+	for (unsigned int event = 0; event < session->nr_events; event++)
+		if ((set->events & ~session->unsupported) >> event & 1)
+			places[count++] = event;
+	return count;
+}
+
+/* Like perf, goes on without an event that the CPU lacks, unless that was the last. */
+static void handle_refusal(struct session *session, const struct set *set,
+			   const unsigned int *places)
+{
+	const struct pmcx_refusal *why = pmcx_last_refusal();
+	const uint64_t all = ~0ULL >> (64 - session->nr_events);
+	const char *target = session->options.targets[set->target];
+
+	if (why->index >= set->options.nr_events) {
+		if (target && set->options.scope == session->options.scope)
+			cli_die("%s %s: %s", set->options.scope == PMCX_SCOPE_CGROUP ? "cgroup" :
+				"PID", target, pmcx_error());
+		cli_die("%s", pmcx_error());
+	}
+	session->unsupported |= 1ULL << places[why->index];
+	if (why->reason != PMCX_REASON_BAD_EVENT || why->detail || session->unsupported == all)
+		cli_die("%s: %s", info_at(session, places[why->index])->name, pmcx_error());
+}
+
+static void add_set(struct session *session, struct set set)
+{
+	struct pmcx_event events[PMCX_MAX_EVENTS];
+	unsigned int places[PMCX_MAX_EVENTS];
+
+	if (!set.events)
+		return;
+	set.options.size = sizeof(set.options);
+	set.options.events = events;
+	while (!set.set && (set.options.nr_events = list_events(session, &set, places))) {
+		for (unsigned int i = 0; i < set.options.nr_events; i++)
+			events[i] = *event_at(session, places[i]);
+		set.set = pmcx_set_open(session->dev, &set.options);
+		if (!set.set)
+			handle_refusal(session, &set, places);
+	}
+	set.options.events = NULL;
+
+	sets = cli_allocated(reallocarray(sets, nr_sets + 1, sizeof(*sets)));
+	sets[nr_sets++] = set;
+}
+
+/* The events with exactly these of the two flags, and if TOGETHER of this @group. */
+static uint64_t select_events(const struct session *session, unsigned int flags, unsigned int group)
+{
+	uint64_t events = 0;
+
+	for (unsigned int event = 0; event < session->nr_events; event++) {
+		const struct pmcx_event_info *info = info_at(session, event);
+		const unsigned int kind = info->flags & PMCX_EVENT_UNCORE ?:
+					  info->flags & PMCX_EVENT_TOGETHER;
+
+		if (kind == flags && (kind != PMCX_EVENT_TOGETHER || info->group == group))
+			events |= 1ULL << event;
+	}
+	return events;
+}
+
+static void add_target(struct session *session, struct set set)
+{
+	for (unsigned int group = 0; group <= session->nr_events; group++) {
+		set.events = select_events(session, PMCX_EVENT_TOGETHER, group);
+		add_set(session, set);
+	}
+	set.events = select_events(session, 0, 0);
+	add_set(session, set);
+}
+
+static void open_sets(struct session *session, pid_t child)
+{
+	const struct options *options = &session->options;
+	const bool cgroups = options->scope == PMCX_SCOPE_CGROUP;
+	struct set set = {
+		.options.flags = PMCX_SET_STOPPED,
+		.options.scope = options->scope,
+		.options.cpus = options->cpu_list ? &options->cpus : NULL,
+	};
+	struct set uncore = set;
+
+	for (; set.target < options->nr_targets; set.target++) {
+		set.options.target = cgroups ? open_cgroup(options->targets[set.target]) :
+					       options->pids[set.target];
+		add_target(session, set);
+		if (cgroups)
+			close(set.options.target);
+	}
+	if (!options->nr_targets) {
+		if (options->scope == PMCX_SCOPE_PROCESS) {
+			set.options.flags = PMCX_SET_ON_EXEC;
+			set.options.target = child;
+		}
+		add_target(session, set);
+	}
+
+	uncore.options.scope = PMCX_SCOPE_CPUS;
+	if (options->scope != PMCX_SCOPE_CPUS)
+		uncore.options.cpus = NULL;
+	uncore.events = select_events(session, PMCX_EVENT_UNCORE, 0);
+	add_set(session, uncore);
+}
+
+static void start_sets(void)
+{
+	for (const struct set *set = sets; set < sets + nr_sets; set++)
+		if (set->set && set->options.flags & PMCX_SET_STOPPED)
+			cli_check(pmcx_set_start(set->set));
+}
+
+static void stop_sets(void)
+{
+	for (const struct set *set = sets; set < sets + nr_sets; set++)
+		if (set->set && set->options.flags & PMCX_SET_STOPPED)
+			cli_check(pmcx_set_stop(set->set));
+}
+
+/* Processes add up in one row. */
+static void store(const struct session *session, const struct set *set, struct row *row,
+		  const struct pmcx_count *count)
+{
+	for (unsigned int event = 0; event < session->nr_events; event++) {
+		struct cell *cell = &row->cells[event];
+
+		if (!(set->events >> event & 1))
+			continue;
+		if (!cell->present)
+			cell->now = (struct pmcx_count){};
+		cell->present = true;
+		if (session->unsupported >> event & 1)
+			continue;
+		cell->now.value += count->value;
+		cell->now.time_enabled += count->time_enabled;
+		cell->now.time_counted += count->time_counted;
+		cell->now.status |= count++->status;
+	}
+}
+
+static unsigned int depth_of(const struct pmcx_table *table, unsigned int index)
+{
+	unsigned int depth = 0;
+
+	for (; index; index = table->rows[index].parent)
+		depth++;
+	return depth;
+}
+
+static char *cgroup_path(const char *top, const struct pmcx_table *table, unsigned int index)
+{
+	int length = strlen(top);
+	char path[PATH_MAX], *whole;
+
+	while (index && length && top[length - 1] == '/')
+		length--;
+	pmcx_table_path(table, index, path, sizeof(path));
+	return cli_allocated(asprintf(&whole, "%.*s%s", length, top, path) < 0 ? NULL : whole);
+}
+
+static void read_cgroups(struct session *session, const struct set *set)
+{
+	const struct pmcx_table *table = pmcx_set_table(set->set);
+
+	cli_check_ptr((void *)table);
+	for (unsigned int i = 0; i < table->nr_rows; i++) {
+		struct row *row;
+
+		if (i && session->options.depth != UINT_MAX &&
+		    depth_of(table, i) > session->options.depth)
+			continue;
+		row = row_find(session, set->target, table->rows[i].id);
+		if (!row->cgroup)
+			row->cgroup = cgroup_path(session->options.targets[set->target], table, i);
+		row->below_target = i;
+		row->alive |= !(table->rows[i].flags & PMCX_ROW_REMOVED);
+		store(session, set, row, &table->counts[i * table->nr_events]);
+	}
+}
+
+static void read_cpus(struct session *session, const struct set *set)
+{
+	const struct pmcx_table *table = pmcx_set_table(set->set);
+
+	cli_check_ptr((void *)table);
+	for (unsigned int i = 1; i < table->nr_rows; i++) {
+		struct row *row = row_find(session, 0, table->rows[i].id);
+
+		row->cpu = table->rows[i].id;
+		store(session, set, row, &table->counts[i * table->nr_events]);
+	}
+}
+
+static void read_sets(struct session *session)
+{
+	for (const struct set *set = sets; set < sets + nr_sets; set++) {
+		struct pmcx_count counts[PMCX_MAX_EVENTS] = {};
+
+		if (set->set && set->options.scope == PMCX_SCOPE_CGROUP) {
+			read_cgroups(session, set);
+		} else if (set->set && session->options.per_cpu) {
+			read_cpus(session, set);
+		} else {
+			if (set->set)
+				cli_check(pmcx_set_read(set->set, counts));
+			store(session, set, row_find(session, 0, ROW_WHOLE), counts);
+		}
+	}
+}
+
+static void close_sets(void)
+{
+	while (nr_sets)
+		if (sets[--nr_sets].set)
+			pmcx_set_close(sets[nr_sets].set);
+}
+
+const struct counting set_counting = {
+	.open = open_sets,
+	.start = start_sets,
+	.stop = stop_sets,
+	.read = read_sets,
+	.close = close_sets,
+};

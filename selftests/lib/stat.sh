@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # test.sh sets $tmp and $err
+#
+# For the tests of pmcx stat. Source it after lib/test.sh.
+
+export LC_ALL=C
+
+# shellcheck disable=SC2034 # what progs/hop.c retires
+readonly HOP=4000124
+
+# count ARGUMENT...: pmcx stat with perf's columns, which must succeed.
+count()
+{
+	succeeds pmcx stat -x, "$@"
+}
+
+# value EVENT [TEXT]: its first value in those columns, by default of the last run.
+value()
+{
+	local line
+
+	while IFS= read -r line; do
+		if [[ $line == *,"$1",* ]]; then
+			echo "${line%%,*}"
+			return
+		fi
+	done <<<"${2-$err}"
+}
+
+# assert_near EXPECTED SEEN PERCENT
+assert_near()
+{
+	assert_between $(($1 - $1 * $3 / 100)) $(($1 + $1 * $3 / 100)) "$2"
+}
+
+# background COMMAND...: start it, with its PID in $job, and end it with the case.
+background()
+{
+	"$@" &
+	job=$!
+	defer end_job $job
+}
+
+end_job()
+{
+	kill "$1" 2>/dev/null && wait "$1"
+}
+
+# counting PID: whether that pmcx stat or perf stat has begun to wait.
+counting()
+{
+	local call
+
+	read -r call _ <"/proc/$1/syscall" || fail "process $1 has ended"
+	[[ $call =~ ^(271|230|61)$ ]] # ppoll, clock_nanosleep, wait4
+}
+
+# new_cgroup NAME: an empty cgroup, with its directory in $cgroup.
+new_cgroup()
+{
+	cgroup=/sys/fs/cgroup/$1
+	mkdir "$cgroup"
+	defer rmdir "$cgroup"
+}

@@ -1,0 +1,139 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rig: 6.1/zen2 6.12/zen5,intel,hybrid,none 7.3/zen5
+#
+# pmcx stat gives true counts of a command, alone and beside others.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/stat.sh
+. lib/stat.sh
+
+test_a_loop_gives_its_known_count()
+{
+	need pmu
+	count -e instructions:u,branches:u,r00c0:u -- loop 1000000
+	assert_count 1000000 "$(value instructions:u)"
+	assert_count 1000000 "$(value r00c0:u)"
+	assert_near 500000 "$(value branches:u)" 1
+	assert_no_match 'estimate|one-core-type|,99\.' "$err"
+}
+
+test_a_pipeline_agrees_with_perf()
+{
+	local pipeline=(sh -c 'loop 1000000 | loop 2000000') ours
+
+	need pmu perf
+	count -e instructions:u -- sh -c 'loop 100 | loop 100'
+	ours=$(($(value instructions:u) - 200 + 3000000))
+	count -e instructions:u -- "${pipeline[@]}"
+	assert_near "$ours" "$(value instructions:u)" 1
+
+	# perf adds to the environment, and shows each type of core by itself.
+	has !hybrid || return 0
+	succeeds perf stat -x, -e instructions:u -- "${pipeline[@]}"
+	assert_near "$ours" "$(value instructions:u)" 1
+}
+
+test_migrating_threads_are_exact_under_load_beside_perf_and_the_watchdog()
+{
+	need pmu perf root smp disruptive
+	set_knob /proc/sys/kernel/nmi_watchdog 1
+	mkfifo "$tmp/gate"
+	background perf stat -a -x, -o "$tmp/perf" -e instructions:u -- sh -c "read x <$tmp/gate"
+	wait_until counting $job
+
+	loop 5000000 &
+	hop &
+	count -e instructions:u,cpu-migrations -- hop
+	assert_count $HOP "$(value instructions:u)"
+	assert_between 100 400 "$(value cpu-migrations)"
+	wait $!
+
+	echo >"$tmp/gate"
+	wait $job
+	assert_between $((2 * HOP)) $((1 << 40)) \
+		"$(awk -F, '{ sum += $1 } END { printf "%d", sum }' "$tmp/perf")"
+}
+
+test_perf_gives_those_threads_the_same_count()
+{
+	need pmu perf !hybrid
+	succeeds perf stat -x, -e instructions:u -- hop
+	assert_count $HOP "$(value instructions:u)"
+}
+
+test_a_plain_user_counts_user_mode_and_is_told()
+{
+	need pmu root
+	succeeds as_user pmcx stat -x, -e instructions,context-switches -- hop
+	assert_count $HOP "$(value instructions:u)"
+	assert_match ,context-switches, "$err"
+
+	exits 1 as_user pmcx stat -e instructions:k -- true
+	assert_match 'instructions:k: .*CAP_PERFMON' "$err"
+	exits 1 as_user pmcx stat -a -- true
+	assert_match CAP_PERFMON "$err"
+}
+
+test_user_and_kernel_mode_add_up()
+{
+	need pmu root
+	count -e instructions:u,instructions:k,instructions -- loop 100000
+	assert_near "$(value instructions)" $(($(value instructions:u) + $(value instructions:k))) 1
+	assert_between 1000 100000000 "$(value instructions:k)"
+}
+
+test_the_default_events_come_with_derived_figures()
+{
+	need pmu
+	succeeds pmcx stat -- loop 1000000
+	assert_match 'msec task-clock +# +[0-9.]+ CPUs utilized' "$err"
+	assert_match 'page-faults(:u)? +# +[0-9.]+ K?/sec' "$err"
+	assert_match 'cycles(:u)? +# +[0-9.]+ GHz' "$err"
+	assert_match 'branch-misses(:u)? +# +[0-9.]+% of all branches' "$err"
+	assert_match 'seconds time elapsed' "$err"
+	if has model; then
+		assert_match '0\.(499|500|501) insn per cycle' "$err"
+	fi
+}
+
+test_flops_get_their_merge_pair()
+{
+	need pmu amd model
+	count -e cpu/event=3,umask=8/u,instructions:u -- loop 100000
+	assert_eq 4000000 "$(value '"cpu/event=3,umask=8/u"')"
+}
+
+test_one_type_of_core_is_marked_and_not_scaled()
+{
+	need hybrid model
+	count -e cpu_core/instructions/u,cpu_atom/instructions/u -- hop
+	assert_eq $HOP $(($(value cpu_core/instructions/u) + $(value cpu_atom/instructions/u)))
+	assert_match 'one-core-type.*one-core-type' "$err"
+
+	succeeds taskset -c 0 pmcx stat -x, -e cpu_atom/instructions/u,cycles:u -- loop 1000
+	assert_eq '<not counted>' "$(value cpu_atom/instructions/u)"
+}
+
+test_without_a_pmu_it_says_so_and_prints_no_count()
+{
+	local events
+
+	need !pmu
+	for events in '' -einstructions:u -er00c0 -eex_ret_cond -ecpu/event=0x76/; do
+		exits 1 pmcx stat $events -- touch "$tmp/ran"
+		assert_match '^pmcx: [^'$'\n'']*no PMU[^'$'\n'']*$' "$err"
+	done
+	[[ ! -e $tmp/ran ]]
+}
+
+test_software_events_need_no_pmu()
+{
+	count -e task-clock,page-faults -- loop 1000000
+	assert_match '^[0-9]+\.[0-9]{2},msec,task-clock,' "$err"
+	assert_no_match '^0\.00,' "$err"
+	assert_match $'\n''[1-9][0-9]*,,page-faults' "$err"
+}
+
+run_tests "$@"
