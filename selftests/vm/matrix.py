@@ -30,7 +30,7 @@ class Guest:
     only_for: str = ""
 
     def __str__(self) -> str:
-        words = [f"{self.kernel}/{self.profile}"]
+        words = [f"{self.kernel}/{self.profile}".rstrip("/")]
         words += [f"cpus={self.cpus}"] * (self.cpus != DEFAULT_CPUS)
         words += ["parallel"] * self.parallel
         return " ".join([*words, *self.append, self.only_for]).strip()
@@ -52,6 +52,9 @@ class Guest:
         # A variant, as zen5-lbr8 or 6.12-rt, has what its base has.
         return any(need in FEATURES.get(name, FEATURES.get(name.split("-")[0], set()))
                    for name in (self.kernel, self.profile))
+
+
+HOST = Guest("host", "")
 
 
 def parse_line(test: str, line: str) -> Iterator[Guest]:
@@ -77,6 +80,12 @@ def parse_line(test: str, line: str) -> Iterator[Guest]:
 def all_tests() -> list[str]:
     sources = [*VM_DIR.parent.glob("*_test.c"), *VM_DIR.parent.glob("*_test.sh")]
     return sorted(source.name.removesuffix(".c") for source in sources)
+
+
+def host_tests() -> dict[str, Path]:
+    """Tests that run outside any guest, or boot their own."""
+    return {path.parent.name: path for path in sorted(VM_DIR.parent.glob("**/run"))
+            if "\n# rig: host\n" in path.read_text()}
 
 
 def guests_of(test: str) -> list[Guest]:
