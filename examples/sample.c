@@ -15,6 +15,6 @@ int main(void)
 		;
 	pmcx_stream_stop(stream);
 	while ((s = pmcx_stream_next_sample(stream)))
-		printf("%llu ns: TID %u, CPU %u, IP %#llx\n", s->time, s->tid, s->record.cpu, s->ip);
+		printf("%llu ns TID %u CPU %u IP %#llx\n", s->time, s->tid, s->record.cpu, s->ip);
 	pmcx_stream_close(stream);
 }

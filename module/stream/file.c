@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A stream's descriptor and mapping. A source opens one with pmcx_stream_create(),
+ * _add_rings() and _publish().
+ */
+#include <linux/log2.h>
+#include <linux/module.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "file.h"
+#include "ioctl.h"
+#include "stream.h"
+
+/* By default a ring has 256 KiB, or on a large machine its share of 32 MiB. */
+static u32 ring_size(const struct pmcx_ring_options *options, unsigned int nr_rings)
+{
+	const u32 share = SZ_32M / (nr_rings ?: 1);
+	const u32 size = options->size ?: clamp_t(u32, share, SZ_16K, SZ_256K);
+
+	return roundup_pow_of_two(PAGE_ALIGN(size));
+}
+
+int pmcx_stream_create(struct pmcx_stream *stream, const struct pmcx_source *source,
+		       struct pmcx_client *client, struct pmcx_refusal *why)
+{
+	stream->source = source;
+	mutex_init(&stream->lock);
+	pmcx_waker_init(&stream->waker);
+	return pmcx_object_init(&stream->object, client, why);
+}
+
+int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_options *options,
+			  unsigned int nr_rings, unsigned int nr_latest, struct pmcx_refusal *why)
+{
+	const size_t offset = PAGE_ALIGN(nr_rings * sizeof(struct pmcx_ring) +
+					 nr_latest * sizeof(struct pmcx_latest));
+	size_t size, i;
+	int err;
+
+	if (options->size > PMCX_MAX_RING_SIZE)
+		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_RING_SIZE);
+	size = ring_size(options, nr_rings);
+
+	err = pmcx_buffer_alloc(&stream->buffer, &stream->object, offset + nr_rings * size, why);
+	if (err)
+		return err;
+	stream->writers = kvcalloc(nr_rings, sizeof(*stream->writers), GFP_KERNEL_ACCOUNT);
+	if (!stream->writers)
+		return -ENOMEM;
+
+	for (i = 0; i < nr_rings; i++)
+		stream->writers[i] = (struct pmcx_writer){
+			.data = stream->buffer.data + offset + i * size,
+			.ring = (struct pmcx_ring *)stream->buffer.data + i,
+			.size = size,
+			.wakeup = min_not_zero(options->wakeup, (u32)size / 2),
+			.cpu = PMCX_NO_CPU,
+			.waker = &stream->waker,
+		};
+	stream->layout = (struct pmcx_stream_layout){
+		.version = PMCX_STREAM_VERSION,
+		.nr_rings = nr_rings,
+		.ring_size = size,
+		.nr_latest = nr_latest,
+		.data_offset = offset,
+		.map_size = stream->buffer.size,
+	};
+	return 0;
+}
+
+static void stream_stop(struct pmcx_stream *stream, u32 state)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&stream->lock);
+	if (stream->state)
+		return;
+
+	WRITE_ONCE(stream->state, PMCX_STREAM_STOPPED | state);
+	stream->source->stop(stream);
+	for (i = 0; i < stream->layout.nr_rings; i++)
+		pmcx_ring_finish(&stream->writers[i]);
+	wake_up_interruptible_all(&stream->waker.readers);
+}
+
+long pmcx_stream_stop_ioctl(void *object, void *request)
+{
+	struct pmcx_stream *stream = object;
+
+	mutex_lock(&stream->lock);
+	stream_stop(stream, 0);
+	mutex_unlock(&stream->lock);
+	return stream->state & PMCX_STREAM_REVOKED ? pmcx_reason_errno(PMCX_REASON_REVOKED) : 0;
+}
+
+static void stream_recheck(struct pmcx_object *object)
+{
+	struct pmcx_stream *stream = container_of(object, struct pmcx_stream, object);
+
+	mutex_lock(&stream->lock);
+	if (!stream->state && !stream->source->allowed(stream))
+		stream_stop(stream, PMCX_STREAM_REVOKED);
+	mutex_unlock(&stream->lock);
+}
+
+static void stream_destroy(struct pmcx_stream *stream)
+{
+	pmcx_stream_stop_ioctl(stream, NULL);
+	irq_work_sync(&stream->waker.work);
+	kvfree(stream->writers);
+	pmcx_buffer_free(&stream->buffer);
+	pmcx_object_destroy(&stream->object);
+	stream->source->free(stream);
+}
+
+/* Returns the descriptor, unless the source failed with @err. A failure frees the stream. */
+int pmcx_stream_publish(struct pmcx_stream *stream, int err)
+{
+	const int fd = err ?: pmcx_object_publish(&stream->object, stream_recheck,
+						  stream->source->name, &pmcx_stream_fops, stream);
+
+	if (fd < 0)
+		stream_destroy(stream);
+	return fd;
+}
+
+long pmcx_stream_layout_ioctl(void *object, void *request)
+{
+	const struct pmcx_stream *stream = object;
+	struct pmcx_stream_layout *layout = request;
+	const struct pmcx_header header = layout->header;
+
+	*layout = stream->layout;
+	layout->header = header;
+	return 0;
+}
+
+long pmcx_stream_totals_ioctl(void *object, void *request)
+{
+	struct pmcx_stream_totals *totals = request;
+	struct pmcx_stream *stream = object;
+	unsigned int i;
+
+	*totals = (struct pmcx_stream_totals){ .header = totals->header };
+	mutex_lock(&stream->lock);
+	for (i = 0; i < stream->layout.nr_rings; i++) {
+		totals->written += READ_ONCE(stream->writers[i].written);
+		totals->lost += READ_ONCE(stream->writers[i].lost);
+	}
+	stream->source->count(stream, totals);
+	totals->state = stream->state;
+	mutex_unlock(&stream->lock);
+	return 0;
+}
+
+static __poll_t stream_poll(struct file *file, poll_table *table)
+{
+	struct pmcx_stream *stream = file->private_data;
+	__poll_t events = 0;
+	unsigned int i;
+
+	poll_wait(file, &stream->waker.readers, table);
+	/* Pairs with pmcx_waker_kick(). */
+	smp_store_mb(stream->waker.armed, true);
+
+	if (stream->source->poll)
+		events = stream->source->poll(stream, file, table);
+	if (READ_ONCE(stream->state))
+		events = EPOLLHUP;
+	for (i = 0; i < stream->layout.nr_rings; i++)
+		if (pmcx_ring_readable(&stream->writers[i], events))
+			return events | EPOLLIN | EPOLLRDNORM;
+	return events;
+}
+
+static int stream_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct pmcx_stream *stream = file->private_data;
+
+	return pmcx_buffer_mmap(&stream->buffer, vma, true);
+}
+
+static int stream_release(struct inode *inode, struct file *file)
+{
+	struct pmcx_stream *stream = file->private_data;
+
+	pmcx_object_withdraw(&stream->object);
+	stream_destroy(stream);
+	return 0;
+}
+
+const struct file_operations pmcx_stream_fops = {
+	.owner		= THIS_MODULE,
+	.release	= stream_release,
+	.poll		= stream_poll,
+	.mmap		= stream_mmap,
+	.unlocked_ioctl	= pmcx_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which files lie behind sampled addresses.
+ *
+ * perf's records of mmap() are not to be had for a kernel counter, and a short
+ * process is gone before anyone could read its /proc/PID/maps. So a sample in an
+ * address space that is new, or may have changed, takes a reference to it and
+ * a new ID. A worker then writes its maps under that ID, even if the process has
+ * exited by then. A process that is never sampled costs nothing.
+ */
+#include <linux/fs_struct.h>
+#include <linux/hash.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "space.h"
+
+#define NR_SLOTS	16
+#define KNOWN_BITS	8
+
+/*
+ * What a process unmaps is nearly always data, so one that does it all the time
+ * is walked only so often: after a burst, for a hundredth of the time at most.
+ */
+#define PAUSE_MIN_NS	(10 * NSEC_PER_MSEC)
+#define PAUSE_WALKS	100
+#define BURST_NS	(8 * PAUSE_MIN_NS)
+
+/**
+ * struct space_slot - an address space that was sampled lately
+ * @ctx_id: which; x86 never uses one twice
+ * @exec_vm: its executable pages at the time
+ * @tlb_gen: its TLB generation, which advances if anything is unmapped
+ * @due: a new @tlb_gen is ignored until BURST_NS before this time
+ * @mm: a reference for the worker, until it has taken it
+ * @id: for samples
+ *
+ * While @mm is set, the sampler changes nothing.
+ */
+struct space_slot {
+	u64 ctx_id;
+	unsigned long exec_vm;
+	u64 tlb_gen;
+	u64 due;
+	struct mm_struct *mm;
+	u32 id;
+};
+
+/* One for each ring of samples, used by whoever writes that ring. */
+struct space_cache {
+	struct space_slot slots[NR_SLOTS];
+	struct irq_work kick;
+	struct work_struct work;
+	struct pmcx_spaces *spaces;
+} ____cacheline_aligned;
+
+/**
+ * struct pmcx_spaces - the address spaces of one stream
+ * @last_id: given out
+ * @root: the opener's root directory
+ * @lock: guards @writer, @known and the names
+ * @writer: the ring for maps
+ * @known: spaces whose maps have been written, by a digest of those
+ * @root_name: room for the path of @root
+ * @file_name: room for that of a file
+ * @nr_caches: of @caches
+ * @caches: see there
+ */
+struct pmcx_spaces {
+	atomic_t last_id;
+	struct path root;
+	struct mutex lock;	/* taken before an mmap_lock */
+	struct pmcx_writer *writer;
+	struct space_known {
+		u64 digest;
+		u32 id;
+	} known[1 << KNOWN_BITS];
+	char root_name[PATH_MAX];
+	char file_name[PATH_MAX];
+	unsigned int nr_caches;
+	struct space_cache caches[];
+};
+
+static struct vm_area_struct *next_code(struct mm_struct *mm, unsigned long address)
+{
+	struct vm_area_struct *vma;
+
+	for (; (vma = find_vma(mm, address)); address = vma->vm_end) {
+		if (vma->vm_flags & VM_EXEC &&
+		    (vma->vm_file || vma->vm_start == (unsigned long)mm->context.vdso))
+			break;
+		cond_resched();
+	}
+	return vma;
+}
+
+#define for_each_code(vma, mm) \
+	for (vma = next_code(mm, 0); vma; vma = next_code(mm, (vma)->vm_end))
+
+static void fill_map(struct pmcx_map *map, struct vm_area_struct *vma)
+{
+	*map = (struct pmcx_map){ .start = vma->vm_start, .end = vma->vm_end };
+	if (vma->vm_file) {
+		map->offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+		map->inode = d_inode(file_user_path(vma->vm_file)->dentry)->i_ino;
+		map->file_size = i_size_read(file_inode(vma->vm_file));
+	}
+}
+
+static u64 stir(u64 digest, u64 word)
+{
+	return rol64((digest ^ word) * GOLDEN_RATIO_64, 32);
+}
+
+static u64 digest_of(struct mm_struct *mm)
+{
+	struct vm_area_struct *vma;
+	struct pmcx_map map;
+	u64 digest = 1;
+
+	for_each_code(vma, mm) {
+		fill_map(&map, vma);
+		digest = stir(stir(stir(digest, map.start), map.end), map.offset);
+		digest = stir(stir(digest, map.inode), map.file_size);
+	}
+	return digest;
+}
+
+/* A worker's paths start at the root of the mount namespace, even after a chroot(). */
+static const char *path_of(struct pmcx_spaces *spaces, struct vm_area_struct *vma,
+			   const char *root)
+{
+	const char *path;
+	size_t length;
+
+	if (!vma->vm_file)
+		return "[vdso]";
+	path = d_path(file_user_path(vma->vm_file), spaces->file_name, PATH_MAX);
+	if (IS_ERR(path) || IS_ERR(root))
+		return "[too long]";
+	length = str_has_prefix(path, root);
+	return path[length] == '/' ? path + length : path;
+}
+
+static bool write_map(struct pmcx_writer *writer, struct vm_area_struct *vma, const char *path)
+{
+	const size_t length = strlen(path);
+	const u32 size = ALIGN(sizeof(struct pmcx_map) + length + 1, 8);
+	/* The record of the space must fit too, or these would pass for another's. */
+	struct pmcx_map *map = pmcx_ring_reserve(writer, size + sizeof(struct pmcx_space));
+
+	if (!map)
+		return false;
+	fill_map(map, vma);
+	memset(map->path, 0, size - sizeof(*map));
+	memcpy(map->path, path, length);
+	pmcx_ring_commit(writer, &map->record, PMCX_RECORD_MAP, size, PMCX_NO_CPU);
+	return true;
+}
+
+static void write_maps(struct pmcx_spaces *spaces, struct mm_struct *mm, struct pmcx_space *space)
+{
+	const char *root = d_path(&spaces->root, spaces->root_name, PATH_MAX);
+	struct vm_area_struct *vma;
+
+	for_each_code(vma, mm) {
+		if (!write_map(spaces->writer, vma, path_of(spaces, vma, root))) {
+			space->flags |= PMCX_SPACE_PARTIAL;
+			break;
+		}
+		space->nr_maps++;
+	}
+}
+
+/* Returns false unless the reader gets all of it. */
+static bool write_space(struct pmcx_spaces *spaces, struct mm_struct *mm, u32 id)
+{
+	struct pmcx_space space = { .id = id }, *record;
+	struct space_known *known;
+	u64 digest;
+
+	mmap_read_lock(mm);
+	digest = digest_of(mm);
+	known = &spaces->known[hash_64(digest, KNOWN_BITS)];
+	if (known->id && known->digest == digest)
+		space.same_as = known->id;
+	else
+		write_maps(spaces, mm, &space);
+	mmap_read_unlock(mm);
+
+	record = pmcx_ring_reserve(spaces->writer, sizeof(space));
+	if (!record)
+		return false;
+	*record = space;
+	pmcx_ring_commit(spaces->writer, &record->record, PMCX_RECORD_SPACE, sizeof(space),
+			 PMCX_NO_CPU);
+	if (!space.flags && !space.same_as)
+		*known = (struct space_known){ digest, id };
+	return !space.flags;
+}
+
+static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
+{
+	const u32 id = slot->id;
+	/* From here on, a change in the address space gets a new ID. */
+	struct mm_struct *mm = xchg(&slot->mm, NULL);
+	u64 start, pause;
+
+	mutex_lock(&spaces->lock);
+	start = ktime_get_ns();
+	/* If the slot has been taken meanwhile, these only move its next walk. */
+	if (!write_space(spaces, mm, id))
+		WRITE_ONCE(slot->tlb_gen, 0);
+	pause = clamp_t(u64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
+	WRITE_ONCE(slot->due, max(READ_ONCE(slot->due), start) + pause);
+	mutex_unlock(&spaces->lock);
+	mmput(mm);
+}
+
+static void cache_work(struct work_struct *work)
+{
+	struct space_cache *cache = container_of(work, struct space_cache, work);
+	struct space_slot *slot;
+
+	for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
+		/* Pairs with the release in pmcx_space_of_current(). */
+		if (smp_load_acquire(&slot->mm))
+			describe(cache->spaces, slot);
+}
+
+static void cache_kick(struct irq_work *kick)
+{
+	/* The sooner, the less can have been unmapped since the sample. */
+	queue_work(system_highpri_wq, &container_of(kick, struct space_cache, kick)->work);
+}
+
+/* Returns the ID for a sample taken @now, or 0. NMI-safe. */
+u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache, u64 now)
+{
+	struct mm_struct *mm = current->mm;
+	struct space_slot *slot;
+	bool same;
+
+	/* An exec has its new address space before it is known to gain privilege. */
+	if (!mm || current->flags & PF_KTHREAD || current->in_execve)
+		return 0;
+	slot = &spaces->caches[cache].slots[mm->context.ctx_id % NR_SLOTS];
+	same = slot->ctx_id == mm->context.ctx_id;
+
+	if (same && slot->exec_vm == READ_ONCE(mm->exec_vm) &&
+	    (READ_ONCE(slot->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
+	     now + BURST_NS < READ_ONCE(slot->due)))
+		return slot->id;
+	if (READ_ONCE(slot->mm))
+		return same ? slot->id : 0;
+
+	slot->ctx_id = mm->context.ctx_id;
+	slot->exec_vm = READ_ONCE(mm->exec_vm);
+	WRITE_ONCE(slot->tlb_gen, atomic64_read(&mm->context.tlb_gen));
+	WRITE_ONCE(slot->due, same ? min(READ_ONCE(slot->due), now + BURST_NS) : 0);
+	slot->id = atomic_inc_return(&spaces->last_id);
+	mmget(mm);
+	/* Pairs with the acquire in cache_work(): the ID is there. */
+	smp_store_release(&slot->mm, mm);
+	irq_work_queue(&spaces->caches[cache].kick);
+	return slot->id;
+}
+
+struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int nr_caches)
+{
+	struct pmcx_spaces *spaces;
+	struct space_cache *cache;
+
+	spaces = kvzalloc(struct_size(spaces, caches, nr_caches), GFP_KERNEL_ACCOUNT);
+	if (!spaces)
+		return NULL;
+	get_fs_root(current->fs, &spaces->root);
+	mutex_init(&spaces->lock);
+	spaces->writer = writer;
+	spaces->nr_caches = nr_caches;
+	for (cache = spaces->caches; cache < spaces->caches + nr_caches; cache++) {
+		init_irq_work(&cache->kick, cache_kick);
+		INIT_WORK(&cache->work, cache_work);
+		cache->spaces = spaces;
+	}
+	return spaces;
+}
+
+/* After the last sample. First writes the spaces that are still due. */
+void pmcx_spaces_destroy(struct pmcx_spaces *spaces)
+{
+	unsigned int i;
+
+	for (i = 0; i < spaces->nr_caches; i++) {
+		irq_work_sync(&spaces->caches[i].kick);
+		flush_work(&spaces->caches[i].work);
+	}
+	path_put(&spaces->root);
+	kvfree(spaces);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_STREAM_SPACE_H
+#define PMCX_STREAM_SPACE_H
+
+#include "ring.h"
+
+struct pmcx_spaces;
+
+struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int nr_caches);
+u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache, u64 now);
+void pmcx_spaces_destroy(struct pmcx_spaces *spaces);
+
+#endif
