@@ -1,0 +1,187 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rig: 6.1/zen2 6.12/zen5,hybrid,none 7.3/zen5
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/docs.sh
+. lib/docs.sh
+
+# share FUNCTION [FILE]: its row's share in $out, in hundredths of a point.
+share()
+{
+	awk -v name="$1" -v file="${2-}" '$3 == name && (!file || $4 == file) {
+		printf "%d", $1 * 100 + 0.5; exit }' <<<"$out"
+}
+
+record()
+{
+	succeeds pmcx record -e instructions:u -c 50021 "$@"
+}
+
+test_a_plain_user_finds_a_ratio_of_three_to_one()
+{
+	need pmu root
+	succeeds as_user pmcx record -c 100003 -- hot ratio 2000000
+	assert_match '^[0-9]+ samples, [0-9] lost: one every 100003 of [0-9]+ cycles:u' "$out"
+	assert_between 7300 7700 "$(share hot_first hot)"
+	assert_between 2300 2700 "$(share hot_second hot)"
+	assert_eq "" "$err"
+}
+
+test_the_shares_agree_with_perf()
+{
+	local ours theirs
+
+	need pmu amd '!perfmonv2' perf
+	record -- hot ratio 2000000
+	ours=$(share hot_first)
+	succeeds perf record -qBN --no-bpf-event -o "$tmp/data" -e instructions:u -c 50021 \
+		hot ratio 2000000
+	succeeds perf report -qi "$tmp/data" --stdio --sort sym
+	theirs=$(share hot_first)
+	assert_between $((ours - 50)) $((ours + 50)) "$theirs"
+}
+
+test_children_that_live_a_millisecond_have_symbols()
+{
+	need pmu
+	record --json -- sh -c 'hot ratio 100000; hot ratio 100000 & hot ratio 100000; wait'
+	assert_eq 3 "$(jq 'select(.function == "hot_second").pid' <<<"$out" | sort -u | wc -l)"
+	assert_no_match '"file":"\[unknown\]"' "$out"
+}
+
+test_libraries_that_take_turns_at_one_address_are_told_apart()
+{
+	need pmu
+	cp bin/libpmcx.so "$tmp/one.so"
+	cp bin/libpmcx.so "$tmp/two.so"
+	record -- hot library 3000 "$tmp/one.so" "$tmp/two.so" "$tmp/one.so"
+	assert_between 6000 6800 "$(share pmcx_cpus_next one.so)"
+	assert_between 2900 3500 "$(share pmcx_cpus_next two.so)"
+}
+
+test_a_file_that_was_replaced_lends_no_names()
+{
+	need pmu icount
+	cp bin/hot "$tmp/gone"
+	record -- sh -c "$tmp/gone ratio 100000; cp bin/hot $tmp/new; mv $tmp/new $tmp/gone"
+	assert_match '\[unknown\] +gone' "$out"
+	assert_no_match hot_first "$out"
+}
+
+test_names_are_demangled_and_stay_text()
+{
+	need pmu
+	cp bin/hot "$tmp/"$'a\e[2J"\xff'
+	record -- "$tmp/"$'a\e[2J"\xff' mangled 500000
+	LC_ALL=C assert_match 'shape::Circle::area +a\\x1b\[2J"' "$out"
+	record --json -- "$tmp/"$'a\e[2J"\xff' mangled 500000
+	assert_eq "$tmp/"$'a\e[2J"\\xff' \
+		"$(jq -rs 'map(select(.function == "shape::Circle::area"))[0].file' <<<"$out")"
+}
+
+test_kernel_functions_have_names()
+{
+	need pmu root perfmonv2
+	succeeds pmcx record -e instructions:k -c 50021 -- hot syscalls 10000
+	assert_match '(syscall|SYSCALL)[_a-z0-9]* +\[kernel\]' "$out"
+}
+
+test_the_mispredicted_branch_is_found()
+{
+	need lbr model
+	record -b -- hot zigzag 1000000
+	assert_match 'File
+ +[89][0-9]\.[0-9]+% +[0-9]+ +[0-9]+ +zigzag\+0x4 +zigzag\+0x7 +hot' "$out"
+
+	record -b --json -- hot zigzag 100000
+	assert_eq '[[16],["0x4"]]' "$(jq -cs 'map(select(.function == "zigzag").branches)[1:] |
+		[(map(length) | unique), (map(.[] | select(.mispredicted).from.offset) | unique)]' \
+		<<<"$out")"
+}
+
+test_a_cpu_without_branch_records_runs_nothing()
+{
+	need pmu '!lbr'
+	exits 1 pmcx record -b -- touch "$tmp/ran"
+	assert_match 'this CPU has no branch records' "$err"
+	[[ ! -e $tmp/ran ]]
+}
+
+test_without_a_pmu_the_clock_is_offered_and_works()
+{
+	need '!pmu'
+	exits 1 pmcx record -- true
+	assert_match 'no PMU.*-e cpu-clock' "$err"
+	succeeds pmcx record -e cpu-clock -- hot ratio 5000000
+	assert_between 6500 7700 "$(share hot_first)"
+}
+
+test_json_lines_add_up()
+{
+	need pmu '!hybrid'
+	record --json -o "$tmp/lines" -- loop 1000500
+	assert_eq "" "$out"
+	assert_count 1000500 "$(jq 'select(.type == "totals").count' "$tmp/lines")"
+	assert_eq true "$(jq -s '.[-1] as $all | ($all.count / $all.period | floor) ==
+		(map(select(.function == "_start")) | length) + $all.lost' \
+		"$tmp/lines")"
+}
+
+test_throttling_is_said()
+{
+	need pmu icount perfmonv2
+	succeeds pmcx record -e instructions:u -c 101 -- loop 5000000
+	assert_match 'throttled sampling [0-9]+ times' "$err"
+}
+
+test_cpus_and_running_processes_can_be_sampled()
+{
+	need pmu root smp
+	record -C 1 -- sh -c 'taskset 2 hot ratio 200000; taskset 1 hot mangled 800000'
+	assert_match hot_first "$out"
+	assert_no_match area "$out"
+
+	mkfifo "$tmp/start" "$tmp/end"
+	sh -c "read -r _ <$tmp/start; hot ratio 200000; echo >$tmp/end" &
+	record -p $! -- sh -c "echo >$tmp/start; read -r _ <$tmp/end; hot mangled 800000"
+	assert_match hot_first "$out"
+	assert_no_match area "$out"
+}
+
+test_the_status_is_the_commands()
+{
+	exits 7 pmcx record -e cpu-clock -- sh -c 'exit 7'
+	exits 127 pmcx record -e cpu-clock -- "$tmp/missing"
+	exits 1 pmcx record -e cpu-clock -o /dev/full -- true
+	assert_match 'No space' "$err"
+}
+
+test_wrong_usage_is_explained()
+{
+	need pmu l3
+	exits 2 pmcx record
+	exits 2 pmcx record -c 0 -- true
+	exits 2 pmcx record -e cycles,instructions -- true
+	assert_match 'only one event' "$err"
+	exits 1 pmcx record -e l3_misses -- true
+	assert_match 'uncore' "$err"
+}
+
+test_the_example_prints_its_samples()
+{
+	need pmu
+	succeeds examples/sample
+	assert_between 8 16 "$(grep -c ' ns TID [0-9]* CPU [0-9]* IP 0x' <<<"$out")"
+}
+
+test_the_docs_examples_run()
+{
+	need lbr model root
+	run_doc record.md "Hottest functions"
+	run_doc record.md "Mispredicted branches"
+	run_doc record.md "JSON"
+}
+
+run_tests "$@"
