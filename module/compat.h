@@ -42,6 +42,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+/* Older kernels do not tell whether RDPMC is allowed, so sets are read by ioctl there. */
+#ifndef PERF_EVENT_FLAG_USER_READ_CNT
+#define PERF_EVENT_FLAG_USER_READ_CNT	0
+#endif
+
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
 #endif
