@@ -191,7 +191,7 @@ static void release(struct pmcx_stream *stream)
 }
 
 /* Finds records that lie side by side. Returns false at the end of the round. */
-static bool next_run(struct pmcx_stream *stream)
+static __attribute__((noinline)) bool next_run(struct pmcx_stream *stream)
 {
 	const struct pmcx_stream_layout *layout = &stream->layout;
 	uint64_t offset, length;
@@ -231,7 +231,9 @@ static __attribute__((cold)) void *corrupt(struct pmcx_stream *stream)
 	return lib_null(pmcx_fail(-EBADMSG, "the stream's mapping was written over"));
 }
 
-const struct pmcx_record *pmcx_stream_next(struct pmcx_stream *stream)
+/* The next record of @type, or with 0 of any. */
+static inline __attribute__((always_inline)) const void *take(struct pmcx_stream *stream,
+							      enum pmcx_record_type type)
 {
 	const struct pmcx_record *record;
 
@@ -242,28 +244,23 @@ const struct pmcx_record *pmcx_stream_next(struct pmcx_stream *stream)
 		if (record->size - 1U >= (size_t)(stream->end - stream->next) || record->size % 8)
 			return corrupt(stream);
 		stream->next += record->size;
-	} while (record->type == PMCX_RECORD_PADDING);
+	} while (type ? record->type != type : record->type == PMCX_RECORD_PADDING);
 	return record;
 }
 
-static const void *next_of_type(struct pmcx_stream *stream, enum pmcx_record_type type)
+const struct pmcx_record *pmcx_stream_next(struct pmcx_stream *stream)
 {
-	const struct pmcx_record *record;
-
-	do {
-		record = pmcx_stream_next(stream);
-	} while (record && record->type != type);
-	return record;
+	return take(stream, 0);
 }
 
 const struct pmcx_sample *pmcx_stream_next_sample(struct pmcx_stream *stream)
 {
-	return next_of_type(stream, PMCX_RECORD_SAMPLE);
+	return take(stream, PMCX_RECORD_SAMPLE);
 }
 
 const struct pmcx_value *pmcx_stream_next_value(struct pmcx_stream *stream)
 {
-	return next_of_type(stream, PMCX_RECORD_VALUE);
+	return take(stream, PMCX_RECORD_VALUE);
 }
 
 int pmcx_stream_each(struct pmcx_stream *stream,

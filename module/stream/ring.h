@@ -8,9 +8,6 @@
 
 #define PMCX_NR_LOSSES	(PMCX_LOST_MISSED + 1)
 
-/* Always left free, so that a stream can end with its losses, after padding. */
-#define PMCX_RING_SPARE	((PMCX_NR_LOSSES + 1) * sizeof(struct pmcx_lost))
-
 /**
  * struct pmcx_waker - wakes the readers of some rings, from any context
  * @armed: a reader has polled since the last wake-up
@@ -28,9 +25,10 @@ struct pmcx_waker {
  * @data: the records
  * @ring: in the mapping
  * @head: the true head; that in the mapping is only ever written
+ * @clear: up to here there is room, no end of the ring, and nothing to report
+ * @wake_at: the head that wakes the readers, by the tail that was last seen
  * @size: of @data, a power of two
- * @used: bytes unread, with the record that is being written
- * @wakeup: so many wake the readers
+ * @wakeup: so many unread bytes wake the readers
  * @cpu: for records of losses
  * @busy: for an owner whose contexts can nest
  * @written: samples or values
@@ -46,8 +44,9 @@ struct pmcx_writer {
 	void *data;
 	struct pmcx_ring *ring;
 	u64 head;
+	u64 clear;
+	u64 wake_at;
 	u32 size;
-	u32 used;
 	u32 wakeup;
 	u32 cpu;
 	bool busy;
@@ -65,24 +64,14 @@ void pmcx_ring_lose(struct pmcx_writer *writer, enum pmcx_loss cause, u64 count)
 void pmcx_ring_finish(struct pmcx_writer *writer);
 bool pmcx_ring_readable(const struct pmcx_writer *writer, bool ended);
 
-static inline u64 pmcx_ring_unread(const struct pmcx_writer *writer)
-{
-	/* Pairs with the reader's release: it has done with all before the tail. */
-	return READ_ONCE(writer->head) - smp_load_acquire(&writer->ring->tail);
-}
-
 /* Returns room for a record of up to @size bytes, or NULL. */
 static __always_inline void *pmcx_ring_reserve(struct pmcx_writer *writer, u32 size)
 {
-	const u32 offset = writer->head & (writer->size - 1);
-	const u64 used = pmcx_ring_unread(writer) + size;
+	const u64 head = writer->head;
 
-	if (unlikely(used > writer->size - PMCX_RING_SPARE || offset + size > writer->size ||
-		     writer->unreported[PMCX_LOST_RING_FULL] ||
-		     writer->unreported[PMCX_LOST_MISSED]))
+	if (unlikely(head + size > writer->clear))
 		return pmcx_ring_reserve_slow(writer, size);
-	writer->used = used;
-	return writer->data + offset;
+	return writer->data + (head & (writer->size - 1));
 }
 
 /* Gives the reserved @record its header, and to the reader. */
@@ -96,7 +85,7 @@ static __always_inline void pmcx_ring_commit(struct pmcx_writer *writer,
 	WRITE_ONCE(writer->head, head);
 	/* Pairs with the reader's acquire: the record is whole. */
 	smp_store_release(&writer->ring->head, head);
-	if (unlikely(writer->used >= writer->wakeup))
+	if (unlikely(head >= writer->wake_at))
 		pmcx_waker_kick(writer->waker);
 }
 

@@ -4,7 +4,6 @@
  * any context without preemption. No kernel address gets past it unless the
  * sink allows those.
  */
-#include <linux/pid_namespace.h>
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 
@@ -63,46 +62,51 @@ static u32 copy_branches(const struct pmcx_sink *sink, struct pmcx_branch *to,
 	return count;
 }
 
+/* Adds what only some sinks want. Returns the size of the record. */
+static noinline u32 add_extras(const struct pmcx_sink *sink, struct pmcx_writer *writer,
+			       struct pmcx_sample *sample, struct perf_sample_data *data)
+{
+	u32 nr_branches = 0;
+
+	sample->pid = task_tgid_nr_ns(current, sink->pid_ns);
+	sample->tid = task_pid_nr_ns(current, sink->pid_ns);
+	if (sink->spaces)
+		sample->space = pmcx_space_of_current(sink->spaces, writer - sink->writers);
+	if (sink->max_branches && pmcx_branch_stack(data))
+		nr_branches = copy_branches(sink, sample->branches, pmcx_branch_stack(data));
+	sample->nr_branches = nr_branches;
+	return sizeof(*sample) + nr_branches * sizeof(sample->branches[0]);
+}
+
 static void write_sample(const struct pmcx_sink *sink, struct pmcx_writer *writer,
 			 struct perf_sample_data *data, struct pt_regs *regs)
 {
-	struct pmcx_sample *sample;
-	u32 nr_branches = 0;
-	u64 now;
+	struct pmcx_sample *sample = pmcx_ring_reserve(writer, sink->max_size);
+	u32 size = sizeof(*sample);
 
-	sample = pmcx_ring_reserve(writer, sizeof(*sample) +
-					   sink->max_branches * sizeof(sample->branches[0]));
 	if (unlikely(!sample)) {
 		pmcx_ring_lose(writer, PMCX_LOST_RING_FULL, 1);
 		return;
 	}
 
-	now = ktime_get_mono_fast_ns();
-	sample->time = now;
-	if (likely(sink->pid_ns == &init_pid_ns)) {
+	sample->time = ktime_get_mono_fast_ns();
+	sample->space = 0;
+	sample->mode = PMCX_MODE_USER;
+	sample->nr_branches = 0;
+	if (likely(user_mode(regs)))
+		sample->ip = regs->ip;
+	else
+		locate_in_kernel(sink, sample, regs);
+
+	if (sink->extras) {
+		size = add_extras(sink, writer, sample, data);
+	} else {
 		sample->pid = current->tgid;
 		sample->tid = current->pid;
-	} else {
-		sample->pid = task_tgid_nr_ns(current, sink->pid_ns);
-		sample->tid = task_pid_nr_ns(current, sink->pid_ns);
-	}
-	sample->space = !sink->spaces ? 0 :
-			pmcx_space_of_current(sink->spaces, writer - sink->writers, now);
-	if (sink->max_branches && pmcx_branch_stack(data))
-		nr_branches = copy_branches(sink, sample->branches, pmcx_branch_stack(data));
-	sample->nr_branches = nr_branches;
-
-	if (likely(user_mode(regs))) {
-		sample->mode = PMCX_MODE_USER;
-		sample->ip = regs->ip;
-	} else {
-		locate_in_kernel(sink, sample, regs);
 	}
 
 	WRITE_ONCE(writer->written, writer->written + 1);
-	pmcx_ring_commit(writer, &sample->record, PMCX_RECORD_SAMPLE,
-			 sizeof(*sample) + nr_branches * sizeof(sample->branches[0]),
-			 smp_processor_id());
+	pmcx_ring_commit(writer, &sample->record, PMCX_RECORD_SAMPLE, size, smp_processor_id());
 }
 
 static noinline void write_throttle(struct pmcx_sink *sink, struct pmcx_writer *writer)

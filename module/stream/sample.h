@@ -11,7 +11,9 @@
  * @open: overflows become samples
  * @kernel: samples may have kernel addresses
  * @guests: the counters run in guests too
+ * @extras: there are branches or spaces, or PIDs need translating
  * @max_branches: in a sample
+ * @max_size: of a sample
  * @pid_ns: the opener's
  * @writer_of: each CPU's ring, or NULL; for a thread they are all the same
  * @writers: the stream's
@@ -24,7 +26,9 @@ struct pmcx_sink {
 	bool open;
 	bool kernel;
 	bool guests;
+	bool extras;
 	u32 max_branches;
+	u32 max_size;
 	struct pid_namespace *pid_ns;
 	struct pmcx_writer **writer_of;
 	struct pmcx_writer *writers;

@@ -162,6 +162,9 @@ static int set_up_sink(struct sampler *sampler, const struct pmcx_ring_options *
 		if (!sink->spaces)
 			return -ENOMEM;
 	}
+	sink->extras = sink->max_branches || maps || sink->pid_ns != &init_pid_ns;
+	sink->max_size = sizeof(struct pmcx_sample) +
+			 sink->max_branches * sizeof(struct pmcx_branch);
 	sink->open = true;
 	return 0;
 }

@@ -213,7 +213,7 @@ static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
 	if (!write_space(spaces, mm, id))
 		WRITE_ONCE(slot->tlb_gen, 0);
 	pause = clamp_t(u64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
-	WRITE_ONCE(slot->due, max(READ_ONCE(slot->due), start) + pause);
+	WRITE_ONCE(slot->due, clamp(READ_ONCE(slot->due), start, start + BURST_NS) + pause);
 	mutex_unlock(&spaces->lock);
 	mmput(mm);
 }
@@ -235,8 +235,8 @@ static void cache_kick(struct irq_work *kick)
 	queue_work(system_highpri_wq, &container_of(kick, struct space_cache, kick)->work);
 }
 
-/* Returns the ID for a sample taken @now, or 0. NMI-safe. */
-u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache, u64 now)
+/* Returns the ID for a sample, or 0. NMI-safe. */
+u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 {
 	struct mm_struct *mm = current->mm;
 	struct space_slot *slot;
@@ -250,7 +250,7 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache, u64 no
 
 	if (same && slot->exec_vm == READ_ONCE(mm->exec_vm) &&
 	    (READ_ONCE(slot->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
-	     now + BURST_NS < READ_ONCE(slot->due)))
+	     ktime_get_mono_fast_ns() + BURST_NS < READ_ONCE(slot->due)))
 		return slot->id;
 	if (READ_ONCE(slot->mm))
 		return same ? slot->id : 0;
@@ -258,7 +258,8 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache, u64 no
 	slot->ctx_id = mm->context.ctx_id;
 	slot->exec_vm = READ_ONCE(mm->exec_vm);
 	WRITE_ONCE(slot->tlb_gen, atomic64_read(&mm->context.tlb_gen));
-	WRITE_ONCE(slot->due, same ? min(READ_ONCE(slot->due), now + BURST_NS) : 0);
+	if (!same)
+		WRITE_ONCE(slot->due, 0);
 	slot->id = atomic_inc_return(&spaces->last_id);
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */
