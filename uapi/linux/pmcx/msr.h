@@ -27,6 +27,9 @@ struct pmcx_msr_op {
 	__aligned_u64 value;
 };
 
+/* The detail of PMCX_REASON_HELD_BY_PERF on a CPU whose PMU cannot be reserved. */
+#define PMCX_CANNOT_EXCLUDE_PERF	1
+
 #define PMCX_MSR_KEEP	(1U << 0)	/* neither hold nor undo the writes */
 
 /**

@@ -55,11 +55,12 @@ enum pmcx_lease {
  * @name: a row's registers have their number appended, as in PERF_CTL3
  * @aliases: other names, separated by spaces
  * @summary: what it is
- * @gate: the condition under which a CPU has it, by name
+ * @gate: when a CPU has it, in words
  * @fields: from the lowest bit; the last is followed by one without a name
  * @msr: the first address
  * @count: of registers
  * @stride: between their addresses
+ * @gate_id: an enum pmcx_gate
  * @domain: an enum pmcx_domain
  * @access: an enum pmcx_access
  * @lease: an enum pmcx_lease
@@ -74,6 +75,7 @@ struct pmcx_register {
 	__u32 msr;
 	__u32 count;
 	__u8 stride;
+	__u8 gate_id;
 	__u8 domain;
 	__u8 access;
 	__u8 lease;

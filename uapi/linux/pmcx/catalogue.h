@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * Every register that pmcx knows. The module's checks, the tracepoints' names,
+ * the decoder and the reference page all come from here. This header defines
+ * data, so one file of a program includes it.
+ */
+#ifndef _UAPI_LINUX_PMCX_CATALOGUE_H
+#define _UAPI_LINUX_PMCX_CATALOGUE_H
+
+#include <linux/pmcx/catalogue/gates.h>
+#include <linux/pmcx/register.h>
+
+/* A row of @n registers, @step addresses apart. */
+#define ROW(id, address, n, step, when, where, who, what) \
+	.name = #id, .msr = address, .count = n, .stride = step, \
+	.gate_id = PMCX_GATE_##when, .gate = pmcx_gates[PMCX_GATE_##when].text, \
+	.domain = PMCX_DOMAIN_##where, .access = PMCX_ACCESS_##who, .summary = what
+#define REG(id, address, when, where, who, what) ROW(id, address, 1, 1, when, where, who, what)
+
+#define ALIASES(names)		.aliases = names
+#define WRITABLE		.writable = 1
+#define LEASED(class)		.lease = PMCX_LEASE_##class
+#define FIELDS(...)		.fields = (const struct pmcx_field[]){ __VA_ARGS__, {} }
+
+#define FIELD(id, high, low, kind)	{ #id, high, low, PMCX_FIELD_##kind }
+#define FLAG(id, bit, kind)		{ #id, bit, bit, PMCX_FIELD_##kind }
+
+static const struct pmcx_field pmcx_no_fields[] = { {} };
+
+static const struct pmcx_register pmcx_catalogue[] = {
+#include <linux/pmcx/catalogue/common.h>
+#include <linux/pmcx/catalogue/amd.h>
+#include <linux/pmcx/catalogue/intel.h>
+#include <linux/pmcx/catalogue/pmu.h>
+#include <linux/pmcx/catalogue/qos.h>
+#include <linux/pmcx/catalogue/forbidden.h>
+};
+
+#define PMCX_CATALOGUE_ROWS	(sizeof(pmcx_catalogue) / sizeof(pmcx_catalogue[0]))
+
+/* The row that has @msr, or NULL. */
+static inline const struct pmcx_register *pmcx_catalogue_find(__u32 msr)
+{
+	const struct pmcx_register *row;
+
+	for (row = pmcx_catalogue; row < pmcx_catalogue + PMCX_CATALOGUE_ROWS; row++) {
+		const __u32 offset = msr - row->msr;
+
+		if (offset < row->count * row->stride && offset % row->stride == 0)
+			return row;
+	}
+	return NULL;
+}
+
+/* Needs snprintf(), and room for PMCX_REGISTER_NAME_MAX. */
+static inline void pmcx_catalogue_name(__u32 msr, char *name)
+{
+	const struct pmcx_register *row = pmcx_catalogue_find(msr);
+
+	if (!row)
+		snprintf(name, PMCX_REGISTER_NAME_MAX, "0x%x", msr);
+	else if (row->count == 1)
+		snprintf(name, PMCX_REGISTER_NAME_MAX, "%s", row->name);
+	else
+		snprintf(name, PMCX_REGISTER_NAME_MAX, "%s%u", row->name,
+			 (msr - row->msr) / row->stride);
+}
+
+#endif
