@@ -7,18 +7,46 @@
 #include <linux/kref.h>
 #include <linux/pmcx.h>
 
+/* In every client's reach, so that public registers need no test of their own. */
+#define PMCX_RIGHT_ANYONE	BIT(31)
+
 /**
  * struct pmcx_client - one open() of the device
- * @ref: held by the file and by each object opened through it
- * @cred: the opener's
+ * @reach: the rights by which registers are judged. More than @rights where the
+ *	client was narrowed to a list of registers
  * @rights: PMCX_RIGHT_*
- * @cpus: those that it may use
+ * @rules: the registers that it was narrowed to, or NULL
+ * @cpus: those that it may use; only ever shrinks
+ * @cred: the opener's
+ * @read_only: it changes nothing
+ * @lost: by enum pmcx_lease, the reason why that lease was taken away
+ * @closed: the device's descriptor is gone, though its objects may live on
+ * @writer: the process that last wrote through it, or NULL
+ * @capable: the rights that the opener's capabilities give
+ * @reach_limit: what narrowing has left of @reach
+ * @rights_limit: likewise
+ * @node: among all clients
+ * @ref: held by the file and by each object opened through it
+ *
+ * pmcx_clients_lock guards @node, and changes of rights and their limits.
+ * pmcx_policy_lock guards changes of @rules and @cpus. All of those are read
+ * under RCU. pmcx_write_lock() guards @closed and @writer.
  */
 struct pmcx_client {
-	struct kref ref;
-	const struct cred *cred;
+	u32 reach;
 	u32 rights;
+	struct pmcx_rules __rcu *rules;
 	cpumask_var_t cpus;
+	const struct cred *cred;
+	bool read_only;
+	u8 lost[PMCX_NR_LEASES];
+	bool closed;
+	struct pid *writer;
+	u32 capable;
+	u32 reach_limit;
+	u32 rights_limit;
+	struct list_head node;
+	struct kref ref;
 };
 
 extern const struct file_operations pmcx_device_fops;
@@ -33,5 +61,9 @@ static inline u32 pmcx_client_rights(const struct pmcx_client *client)
 
 int pmcx_client_require(const struct pmcx_client *client, u32 rights, u32 index,
 			struct pmcx_refusal *why);
+int pmcx_client_require_admin(const struct pmcx_client *client, struct pmcx_refusal *why);
+
+void pmcx_client_limit(struct pmcx_client *client, u32 rights, u32 reach);
+void pmcx_clients_update(void);
 
 #endif

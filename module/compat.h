@@ -47,6 +47,13 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define PERF_EVENT_FLAG_USER_READ_CNT	0
 #endif
 
+/* Before 5.15 a module cannot tell L3 domains apart, and takes the package as one. */
+#if defined(HAVE_GET_LLC_ID)
+#define per_cpu_llc_id	get_llc_id
+#elif !defined(HAVE_PER_CPU_LLC_ID)
+#define per_cpu_llc_id	topology_physical_package_id
+#endif
+
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
 #endif

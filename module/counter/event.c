@@ -10,6 +10,7 @@
 #include "client.h"
 #include "event.h"
 #include "ioctl.h"
+#include "msr/msr.h"
 
 #define EXCLUDE_ALL	(PMCX_EXCLUDE_USER | PMCX_EXCLUDE_KERNEL | PMCX_EXCLUDE_HV | \
 			 PMCX_EXCLUDE_HOST | PMCX_EXCLUDE_GUEST)
@@ -51,7 +52,7 @@ int pmcx_event_refuse(int err, u32 index, struct pmcx_refusal *why)
 	case -ENXIO:
 		return pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, 0);
 	case -EBUSY:
-		return pmcx_refuse(why, PMCX_REASON_HELD, index, 0);
+		return pmcx_refuse(why, PMCX_REASON_HELD, index, pmcx_pmu_holder());
 	case -ENOSPC:
 		return pmcx_refuse(why, PMCX_REASON_NO_COUNTER, index, 0);
 	case -ESRCH:

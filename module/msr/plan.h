@@ -5,6 +5,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/pmcx.h>
+#include <linux/smp.h>
 
 struct file;
 struct pmcx_client;
@@ -45,6 +46,7 @@ struct pmcx_step {
  * @pid: of the process that made it, for the tracepoints
  * @leases: a bit for each enum pmcx_lease whose registers it reads
  * @writes: some step is a write
+ * @shared: some write is to a register that CPUs may share
  * @steps: by CPU, and then by index
  */
 struct pmcx_plan {
@@ -56,6 +58,7 @@ struct pmcx_plan {
 	pid_t pid;
 	u8 leases;
 	bool writes;
+	bool shared;
 	struct pmcx_step steps[];
 };
 
@@ -66,7 +69,7 @@ static inline size_t pmcx_plan_size(u32 nr_ops)
 	       (nr_cpu_ids + 1) * sizeof(u32);
 }
 
-/* Returns an ERR_PTR() on failure. A CPU that is offline is no failure. */
+/* @nr_ops is 1 to PMCX_MAX_OPS. Returns an ERR_PTR(); a CPU that is offline is no failure. */
 struct pmcx_plan *pmcx_plan_create(struct pmcx_client *client,
 				   const struct pmcx_msr_op __user *ops, u32 nr_ops,
 				   struct pmcx_refusal *why);
@@ -85,6 +88,32 @@ bool pmcx_plan_allowed(const struct pmcx_plan *plan);
  */
 bool pmcx_plan_read(const struct pmcx_plan *plan, u32 from, u32 to, u64 time,
 		    struct pmcx_msr_result *results);
+
+/* One read on this CPU, with interrupts off. */
+enum pmcx_reason pmcx_step_read(struct pmcx_client *client, const struct pmcx_step *step,
+				pid_t pid, u64 *value);
+
+/**
+ * struct pmcx_round - the part of a plan that its CPUs do without an interruption
+ * @plan: whose
+ * @offset: of its first step, among each CPU's
+ */
+struct pmcx_round {
+	const struct pmcx_plan *plan;
+	u32 offset;
+};
+
+/* The steps of @cpu in it. @from is past @to if it has none left. */
+static inline void pmcx_round_span(const struct pmcx_round *round, unsigned int cpu, u32 *from,
+				   u32 *to)
+{
+	const u32 *first = &round->plan->first[cpu];
+
+	*from = first[0] + round->offset;
+	*to = min(first[1], *from + PMCX_BATCH_ROUND);
+}
+
+void pmcx_round_run(struct pmcx_round *round, smp_call_func_t fn);
 
 /* The bits of the step's register, from bit 0, that count up and wrap; else 0. */
 u64 pmcx_step_counter_mask(const struct pmcx_step *step);

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Classes of registers that the kernel drives too, and that one client at a time may take. */
+#ifndef PMCX_LEASE_H
+#define PMCX_LEASE_H
+
+#include "catalogue.h"
+#include "plan.h"
+
+/**
+ * struct pmcx_lease_ops - what is particular to a class; all but the first are optional
+ * @store: puts a register of this CPU into an earlier state
+ * @adapt: fits a register's description to this machine
+ * @home: the address that holds the state of @msr, where it has two
+ * @is_state: whether a register that cannot be written is to be reset all the same
+ * @reserve: keeps the kernel out, or else fills in the reason and its detail
+ * @unreserve: lets it in again
+ * @evicted: the kernel has taken the registers. Callable from any context
+ * @commands: the bits to remember of a write of @value, for @revert
+ * @revert: takes those commands back on this CPU
+ */
+struct pmcx_lease_ops {
+	bool (*store)(const struct pmcx_reg *reg, u64 value);
+	void (*adapt)(struct pmcx_reg *reg);
+	u32 (*home)(u32 msr);
+	bool (*is_state)(u32 msr);
+	bool (*reserve)(u64 *detail);
+	void (*unreserve)(void);
+	bool (*evicted)(void);
+	u64 (*commands)(u32 msr, u64 value);
+	void (*revert)(u64 commands);
+};
+
+extern const struct pmcx_lease_ops pmcx_pmu_ops;
+extern const struct pmcx_lease_ops pmcx_qos_ops;
+
+unsigned int pmcx_intel_perfmon_version(void);
+void pmcx_qos_init(void);
+enum pmcx_reason pmcx_fault_reason(const struct pmcx_reg *reg);
+
+void pmcx_lease_enrol(struct pmcx_reg *reg);
+int pmcx_leases_init(void);
+void pmcx_leases_exit(void);
+
+/* On the register's CPU, with interrupts off. */
+bool pmcx_lease_save(const struct pmcx_reg *reg, u64 old, u64 value);
+void pmcx_lease_track(const struct pmcx_reg *reg, u64 now);
+enum pmcx_reason pmcx_lease_verify(struct pmcx_client *client, enum pmcx_lease id);
+
+/* Under pmcx_write_lock(). */
+struct pmcx_client *pmcx_lease_owner(enum pmcx_lease id);
+unsigned int pmcx_leases_of(const struct pmcx_client *client);
+int pmcx_lease_check(const struct pmcx_client *client, const struct pmcx_step *step,
+		     struct pmcx_refusal *why);
+int pmcx_lease_probe(const struct pmcx_step *step, struct pmcx_refusal *why);
+int pmcx_lease_claim(struct pmcx_client *client, const struct pmcx_step *step,
+		     struct pmcx_refusal *why);
+bool pmcx_lease_yields(enum pmcx_lease id);
+bool pmcx_lease_allowed(enum pmcx_lease id);
+void pmcx_lease_end(enum pmcx_lease id, struct pmcx_refusal *report);
+void pmcx_leases_park(int cpu);
+void pmcx_leases_unpark(int cpu);
+
+#endif
