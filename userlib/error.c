@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "internal.h"
+#include "msr.h"
 
 #define MESSAGE_MAX	1024
 
@@ -34,7 +34,7 @@ static const char *const formats[] = {
 	[PMCX_REASON_ABSENT] =
 		"absent on this CPU; see: pmcx list",
 	[PMCX_REASON_FEATURE_OFF] =
-		"its feature is switched off",
+		"ABMC is off; switch it on with: pmcx write L3_QOS_EXT_CFG.ABMC_EN=1 -- COMMAND",
 	[PMCX_REASON_NO_PMU] =
 		"this machine has no PMU; in a VM, have the hypervisor pass the counters through",
 	[PMCX_REASON_FAULTED] =
@@ -78,9 +78,17 @@ static const char *format_of(const struct pmcx_refusal *why)
 		if (why->detail & PMCX_RIGHT_SYSTEM)
 			return "needs CAP_PERFMON or the site's system grant; run as root";
 		return "counting the kernel needs CAP_PERFMON or the site's kernel grant; add :u to the event";
+	case PMCX_REASON_FAULTED:
+		if (why->detail)
+			return "the CPU ignored the write to bits %#llx; is the register locked?";
+		break;
 	case PMCX_REASON_HELD:
 		return why->detail ? "held by PID %llu; wait for it, or stop it" :
 				     "held by a process in another PID namespace; wait for it";
+	case PMCX_REASON_HELD_BY_PERF:
+		if (why->detail == PMCX_CANNOT_EXCLUDE_PERF)
+			return "the kernel cannot keep perf off this CPU's counters; use a counter set";
+		break;
 	case PMCX_REASON_BAD_EVENT:
 		return why->detail ? "the unit has no config bits %#llx; is it another unit's event?" :
 				     "not supported on this CPU; see: pmcx list";
@@ -137,9 +145,21 @@ int pmcx_fail(int err, const char *format, ...)
 	return err;
 }
 
+int lib_reword(int err, const char *format, ...)
+{
+	char message[MESSAGE_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+
+	memcpy(last.message, message, strlen(message) + 1);
+	return err;
+}
+
 int lib_context(int err, const char *format, ...)
 {
-	const struct pmcx_refusal why = last.why;
 	char context[MESSAGE_MAX / 2];
 	va_list args;
 
@@ -147,7 +167,5 @@ int lib_context(int err, const char *format, ...)
 	vsnprintf(context, sizeof(context), format, args);
 	va_end(args);
 
-	pmcx_fail(err, "%s: %s", context, pmcx_error());
-	last.why = why;
-	return err;
+	return lib_reword(err, "%s: %s", context, pmcx_error());
 }

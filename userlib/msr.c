@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Single accesses, holds, and the words for their refusals. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "msr.h"
+
+/* The line of a policy file that would allow @op. */
+static void policy_line(const struct pmcx_msr_op *op, const char *name, char *line, size_t size)
+{
+	const struct pmcx_register *reg = pmcx_register_find(op->msr);
+	const uint64_t ceiling = reg ? pmcx_register_ceiling(reg) : UINT64_MAX;
+
+	if (op->mask)
+		snprintf(line, size, "write %s mask %#llx", name, op->mask & ceiling);
+	else
+		snprintf(line, size, "read %s", name);
+}
+
+int lib_msr_failed(int err, const struct pmcx_msr_op *op)
+{
+	const struct pmcx_refusal *why = pmcx_last_refusal();
+	char name[PMCX_REGISTER_NAME_MAX], line[2 * PMCX_REGISTER_NAME_MAX];
+
+	pmcx_register_name(op->msr, name);
+	policy_line(op, name, line, sizeof(line));
+
+	switch (why->reason) {
+	case PMCX_REASON_NOT_IN_POLICY:
+		return lib_reword(err, "%s: not in the site policy; root can add this line: %s",
+				  name, line);
+	case PMCX_REASON_NO_PRIVILEGE:
+		return lib_reword(err, "%s: %s, or have this line added to the site policy: %s",
+				  name, pmcx_error(), line);
+	case PMCX_REASON_FORBIDDEN:
+	case PMCX_REASON_READ_ONLY:
+	case PMCX_REASON_ABSENT:
+	case PMCX_REASON_LOCKDOWN:
+	case PMCX_REASON_NEEDS_KEEP:
+	case PMCX_REASON_NO_KEEP:
+		return lib_context(err, "%s", name);
+	default:
+		if (op->cpu == PMCX_THIS_CPU)
+			return lib_context(err, "%s", name);
+		return lib_context(err, "%s on CPU %u", name, op->cpu);
+	}
+}
+
+int pmcx_msr_read(int dev, unsigned int cpu, uint32_t msr, uint64_t *value)
+{
+	struct pmcx_msr request = { LIB_HEADER(request, 0), .op = { msr, cpu } };
+	const int err = lib_ioctl(dev, PMCX_MSR_READ, &request.header);
+
+	if (err)
+		return lib_msr_failed(err, &request.op);
+	*value = request.op.value;
+	return 0;
+}
+
+static int request_write(int dev, unsigned int cmd, struct pmcx_msr *request)
+{
+	const int err = lib_ioctl(dev, cmd, &request->header);
+
+	return err ? lib_write_failed(err, &request->op, request->header.flags) : 0;
+}
+
+int lib_write_failed(int err, const struct pmcx_msr_op *op, unsigned int flags)
+{
+	if (op->value & ~op->mask)
+		lib_reword(err, "the value %#llx has bits outside its mask", op->value);
+	/* No line of a policy would help. */
+	if (flags & PMCX_MSR_KEEP && pmcx_last_refusal()->reason == PMCX_REASON_NO_PRIVILEGE)
+		return lib_context(err, "keeping a write");
+	return lib_msr_failed(err, op);
+}
+
+int pmcx_msr_write(int dev, unsigned int cpu, uint32_t msr, uint64_t value, uint64_t mask,
+		   unsigned int flags)
+{
+	struct pmcx_msr request = { LIB_HEADER(request, flags), .op = { msr, cpu, mask, value } };
+
+	return request_write(dev, PMCX_MSR_WRITE, &request);
+}
+
+int pmcx_msr_query(int dev, unsigned int cpu, uint32_t msr, uint64_t mask, unsigned int flags,
+		   uint64_t *writable)
+{
+	struct pmcx_msr request = { LIB_HEADER(request, flags), .op = { msr, cpu, mask } };
+	const int err = request_write(dev, PMCX_MSR_QUERY, &request);
+
+	if (writable)
+		*writable = request.op.value;
+	return err;
+}
+
+int pmcx_msr_release(int dev, unsigned int classes)
+{
+	struct pmcx_header header = { .size = sizeof(header), .flags = classes };
+	const int err = lib_ioctl(dev, PMCX_MSR_RELEASE, &header);
+	char name[PMCX_REGISTER_NAME_MAX];
+
+	if (!err || !header.refusal.reason)
+		return err;
+	return lib_reword(err, "%s was not put back whole: %s",
+			  pmcx_register_name(header.refusal.detail, name),
+			  header.refusal.reason == PMCX_REASON_CHANGED ?
+			  "something else changed a field, and that was left" :
+			  "the CPU faulted on the access");
+}
+
+int pmcx_hold_list(int dev, struct pmcx_hold **holds)
+{
+	struct pmcx_hold_list list = { LIB_HEADER(list, 0) };
+	uint32_t room;
+	int err;
+
+	/* More may come between two calls. */
+	do {
+		room = list.nr_holds + 64;
+		*holds = calloc(room, sizeof(**holds));
+		if (!*holds)
+			return lib_refused(-ENOMEM, NULL);
+		list.holds = (uintptr_t)*holds;
+		list.nr_holds = room;
+		err = lib_ioctl(dev, PMCX_HOLD_LIST, &list.header);
+		if (!err && list.nr_holds <= room)
+			return (int)list.nr_holds;
+		free(*holds);
+		*holds = NULL;
+	} while (!err);
+	return err;
+}
+
+int pmcx_hold_revoke(int dev, pid_t pid)
+{
+	struct pmcx_hold_revoke revoke = { LIB_HEADER(revoke, pid ? 0 : PMCX_REVOKE_ALL),
+					   .pid = pid };
+	const int err = lib_ioctl(dev, PMCX_HOLD_REVOKE, &revoke.header);
+
+	return err == -ESRCH ? lib_reword(err, "PID %d holds nothing; see: pmcx info", pid) : err;
+}

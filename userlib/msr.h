@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Shared by the library's files that deal with registers. */
+#ifndef LIBPMCX_MSR_INTERNAL_H
+#define LIBPMCX_MSR_INTERNAL_H
+
+#include "internal.h"
+
+/* Fails as the module would for @reason, and returns @err. */
+static inline int lib_refuse(int err, enum pmcx_reason reason)
+{
+	return lib_refused(err, &(struct pmcx_header){ .refusal = { reason, PMCX_NO_INDEX } });
+}
+
+/* Replaces the last failure's message, but not its reason, and returns @err. */
+int lib_reword(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Words the last failure as that of @op, and returns @err. */
+int lib_msr_failed(int err, const struct pmcx_msr_op *op) __attribute__((cold));
+
+/* Likewise, for a request that may write, and that had @flags. */
+int lib_write_failed(int err, const struct pmcx_msr_op *op, unsigned int flags);
+
+#endif
