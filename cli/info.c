@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* pmcx info: what this machine has. */
 #include <fcntl.h>
+#include <string.h>
 
 #include "commands.h"
 #include "common/cli.h"
 #include "common/json.h"
+#include "common/register.h"
 
 static const char help[] =
 	"Usage: pmcx info [--json]\n"
@@ -38,6 +40,80 @@ static json_t *rights(const struct pmcx_info *info)
 			 info->rights & PMCX_RIGHT_RAWIO ? "rawio" : NULL);
 }
 
+static int compare_holds(const void *first, const void *second)
+{
+	const struct pmcx_hold *a = first, *b = second;
+
+	if (a->pid != b->pid)
+		return a->pid < b->pid ? -1 : 1;
+	if (a->msr != b->msr)
+		return a->msr < b->msr ? -1 : 1;
+	return (int)a->lease - (int)b->lease;
+}
+
+static json_t *holder(const struct pmcx_hold *hold, const struct pmcx_cpus *cpus, uint64_t mask)
+{
+	char name[PMCX_REGISTER_NAME_MAX], *list;
+	json_t *json;
+
+	if (hold->lease)
+		return json_pack("{si ss}", "pid", hold->pid,
+				 "lease", hold->lease == PMCX_LEASE_PMU ? "pmu" : "qos");
+	list = cli_cpu_list(cpus);
+	json = json_pack("{si ss so ss}", "pid", hold->pid,
+			 "register", pmcx_register_name(hold->msr, name),
+			 "mask", cli_json_hex(mask), "cpus", list);
+	free(list);
+	return json;
+}
+
+/* One for each process and lease or register. */
+static json_t *holders(int dev)
+{
+	json_t *json = cli_allocated(json_array());
+	struct pmcx_hold *holds;
+	const int count = cli_check(pmcx_hold_list(dev, &holds));
+
+	if (count)
+		qsort(holds, count, sizeof(*holds), compare_holds);
+	for (int i = 0; i < count;) {
+		const struct pmcx_hold *first = &holds[i];
+		struct pmcx_cpus cpus = {};
+		uint64_t mask = 0;
+
+		for (; i < count && !compare_holds(first, &holds[i]); i++) {
+			pmcx_cpus_add(&cpus, holds[i].cpu);
+			mask |= holds[i].mask;
+		}
+		json_array_append_new(json, holder(first, &cpus, mask));
+	}
+	free(holds);
+	return json;
+}
+
+static void print_holders(json_t *all)
+{
+	json_t *one;
+	size_t i;
+
+	if (!json_array_size(all))
+		puts("Holders        none");
+	json_array_foreach(all, i, one) {
+		const char *lease = "", *name = NULL, *mask = NULL, *cpus = NULL;
+		int pid = 0;
+
+		json_unpack(one, "{si s?s s?s s?s s?s}", "pid", &pid, "lease", &lease,
+			    "register", &name, "mask", &mask, "cpus", &cpus);
+		printf("%-15s", i ? "" : "Holders");
+		printf(pid ? "PID %d: " : "another PID namespace: ", pid);
+		if (name)
+			printf("%s bits %s on CPU %s\n", name, mask, cpus);
+		else
+			printf("the %s lease\n", strcmp(lease, "pmu") ? "QoS" : "core PMU");
+	}
+	json_decref(all);
+}
+
 static void print_words(const char *title, json_t *words)
 {
 	json_t *word;
@@ -50,7 +126,7 @@ static void print_words(const char *title, json_t *words)
 	json_decref(words);
 }
 
-static void print_text(const struct pmcx_info *info)
+static void print_text(int dev, const struct pmcx_info *info)
 {
 	printf("CPU            %s family %#x model %#x\n", vendors[info->vendor], info->family,
 	       info->model);
@@ -66,11 +142,12 @@ static void print_text(const struct pmcx_info *info)
 	print_words("Rights", rights(info));
 	printf("Pool           %u of %u counters in use; %u sets open\n", info->pool_used,
 	       info->pool_budget, info->sets);
+	print_holders(holders(dev));
 }
 
-static json_t *to_json(const struct pmcx_info *info)
+static json_t *to_json(int dev, const struct pmcx_info *info)
 {
-	return json_pack("{ss si si si si si si si si si so so si si si}",
+	return json_pack("{ss si si si si si si si si si so so si si si so}",
 			 "vendor", vendors[info->vendor],
 			 "family", info->family,
 			 "model", info->model,
@@ -85,7 +162,8 @@ static json_t *to_json(const struct pmcx_info *info)
 			 "rights", rights(info),
 			 "pool_budget", info->pool_budget,
 			 "pool_used", info->pool_used,
-			 "sets", info->sets);
+			 "sets", info->sets,
+			 "holders", holders(dev));
 }
 
 int cmd_info(int argc, char **argv)
@@ -93,16 +171,18 @@ int cmd_info(int argc, char **argv)
 	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, {} };
 	struct pmcx_info info;
 	bool json = false;
+	int dev;
 
 	while (cli_option(argc, argv, "", options, help) != -1)
 		json = true;
 	if (optind < argc)
 		cli_misuse("unexpected argument '%s'", argv[optind]);
 
-	cli_check(pmcx_info(cli_check(pmcx_open(O_RDONLY)), &info));
+	dev = cli_check(pmcx_open(O_RDONLY));
+	cli_check(pmcx_info(dev, &info));
 	if (json)
-		cli_json_print(stdout, to_json(&info));
+		cli_json_print(stdout, to_json(dev, &info));
 	else
-		print_text(&info);
+		print_text(dev, &info);
 	return EXIT_SUCCESS;
 }

@@ -1,0 +1,309 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <grp.h>
+#include <string.h>
+
+#include "common/cli.h"
+#include "common/number.h"
+#include "common/policy_draft.h"
+
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+#define BLANKS		" \t\f\v"
+
+/* Takes a word off the rest of a line; NULL at its end. */
+static char *next_word(char **rest)
+{
+	return strtok_r(NULL, BLANKS, rest);
+}
+
+static int expect_end(char **rest)
+{
+	const char *word = next_word(rest);
+
+	return word ? pmcx_fail(-EINVAL, "unexpected '%.64s'; a comment starts with #", word) : 0;
+}
+
+static int expect_number(char **rest, const char *after, uint64_t *number)
+{
+	const char *word = next_word(rest);
+
+	if (!word)
+		return pmcx_fail(-EINVAL, "%s needs a number", after);
+	return pmcx_number_parse(word, number) ?: expect_end(rest);
+}
+
+/* A forbidden register, or for writing a read-only one, does not match. */
+static int add_matches(struct draft *draft, const char *pattern, bool write)
+{
+	int err = pmcx_fail(-ENOENT, "no register that can be %s matches '%.64s'; see: pmcx list",
+			    write ? "written" : "read", pattern);
+	char name[PMCX_REGISTER_NAME_MAX];
+
+	for (unsigned int row = 0; pmcx_register_at(row); row++) {
+		const struct pmcx_register *reg = pmcx_register_at(row);
+		const uint64_t mask = write ? pmcx_register_ceiling(reg) : 0;
+
+		if (reg->access == PMCX_ACCESS_FORBIDDEN || (write && !mask))
+			continue;
+		for (uint32_t i = 0; i < reg->count && err != -ERANGE; i++) {
+			const uint32_t msr = reg->msr + i * reg->stride;
+
+			if (!fnmatch(pattern, pmcx_register_name(msr, name), FNM_CASEFOLD))
+				err = draft_add_rule(draft, msr, mask);
+		}
+	}
+	return err;
+}
+
+static int add_register(struct draft *draft, const char *text, bool write)
+{
+	const struct pmcx_register *reg;
+	struct pmcx_bits bits;
+	int err;
+
+	if (strpbrk(text, "*?["))
+		return add_matches(draft, text, write);
+	err = pmcx_bits_parse(text, &bits);
+	if (err)
+		return err;
+	if (!write && bits.mask != UINT64_MAX)
+		return pmcx_fail(-EINVAL, "a register is read whole; drop the field from %s", text);
+
+	reg = pmcx_register_find(bits.msr);
+	if (bits.mask == UINT64_MAX && reg && pmcx_register_ceiling(reg))
+		bits.mask = pmcx_register_ceiling(reg);
+	return draft_add_rule(draft, bits.msr, write ? bits.mask : 0);
+}
+
+static int parse_read(struct draft *draft, char *word, char **rest)
+{
+	int err = 0;
+
+	for (; word && !err; word = next_word(rest))
+		err = add_register(draft, word, false);
+	return err;
+}
+
+static int parse_write(struct draft *draft, char *word, char **rest)
+{
+	char *next = next_word(rest);
+	uint64_t mask = 0;
+	uint32_t msr;
+	int err;
+
+	if (next && !strcasecmp(next, "mask"))
+		return pmcx_register_parse(word, &msr) ?: expect_number(rest, "mask", &mask) ?:
+		       draft_add_rule(draft, msr, mask);
+
+	for (err = add_register(draft, word, true); next && !err; next = next_word(rest)) {
+		/* Taken for an address, a mask would open two registers whole. */
+		if (isdigit((unsigned char)next[0]) && !strchr(next, '.'))
+			return pmcx_fail(-EINVAL, "for a mask, write: %.64s mask %.64s; an address needs a line of its own",
+					 word, next);
+		err = add_register(draft, next, true);
+	}
+	return err;
+}
+
+static int parse_grant(struct draft *draft, char *word, char **rest)
+{
+	uint32_t rights = 0;
+
+	for (; word; word = next_word(rest)) {
+		if (!strcasecmp(word, "kernel"))
+			rights |= PMCX_RIGHT_KERNEL;
+		else if (!strcasecmp(word, "system"))
+			rights |= PMCX_RIGHT_SYSTEM;
+		else
+			return pmcx_fail(-EINVAL, "unknown grant '%.64s'; there are kernel and system",
+					 word);
+	}
+	return draft_add_grant(draft, rights);
+}
+
+int cli_group(const char *text, uint32_t *gid)
+{
+	const struct group *group;
+	uint64_t number;
+
+	if (!pmcx_number_parse(text, &number) && number < PMCX_EVERYONE) {
+		*gid = number;
+		return 0;
+	}
+	group = getgrnam(text);
+	if (!group)
+		return pmcx_fail(-ENOENT, "no group '%.64s' on this machine; create it, or give its number",
+				 text);
+	*gid = group->gr_gid;
+	return 0;
+}
+
+static int parse_group(struct draft *draft, char *word, char **rest)
+{
+	if (draft->file->gid != PMCX_EVERYONE)
+		return pmcx_fail(-EINVAL, "the file names its own groups; load it without --group");
+	return expect_end(rest) ?: cli_group(word, &draft->gid);
+}
+
+static int parse_budget(struct draft *draft, char *word, char **rest)
+{
+	struct pmcx_policy *policy = &draft->file->policy;
+	uint64_t budget;
+	int err;
+
+	if (draft->gid != draft->file->gid || policy->budget != PMCX_DEFAULT_BUDGET)
+		return pmcx_fail(-EINVAL, "a machine has one budget; give it once, before any group");
+	err = pmcx_number_parse(word, &budget) ?: expect_end(rest);
+	if (err)
+		return err;
+	if (budget > 64)
+		return pmcx_fail(-ERANGE, "no CPU has %s counters; see: pmcx info", word);
+	policy->budget = budget;
+	return 0;
+}
+
+static const struct statement {
+	const char *keyword;
+	const char *operand;
+	int (*parse)(struct draft *draft, char *word, char **rest);
+} statements[] = {
+	{ "read", "a register", parse_read },
+	{ "write", "a register", parse_write },
+	{ "grant", "kernel or system", parse_grant },
+	{ "group", "a name or a number", parse_group },
+	{ "budget", "a number of counters", parse_budget },
+};
+
+static int parse_statement(struct draft *draft, const char *keyword, char **rest)
+{
+	char *word = next_word(rest);
+
+	for (const struct statement *s = statements; s < statements + ARRAY_SIZE(statements); s++)
+		if (!strcasecmp(keyword, s->keyword))
+			return word ? s->parse(draft, word, rest) :
+				      pmcx_fail(-EINVAL, "%s needs %s", s->keyword, s->operand);
+	return pmcx_fail(-EINVAL, "a line starts with read, write, grant, group or budget, not '%.64s'",
+			 keyword);
+}
+
+/* Lists from 2015 have a third column, the bits that may be read. */
+static int parse_allowlist_entry(struct draft *draft, const char *address, char **rest)
+{
+	const char *second = next_word(rest), *third = next_word(rest);
+	uint64_t msr, write_mask, read_mask = UINT64_MAX;
+	int err;
+
+	if (cli_c_number(address, UINT32_MAX, &msr))
+		return pmcx_fail(-EINVAL, "the address %s", pmcx_error());
+	if (!second)
+		return pmcx_fail(-EINVAL, "%s has no write mask; 0 allows reading only", address);
+	if (cli_c_number(second, UINT64_MAX, &write_mask))
+		return pmcx_fail(-EINVAL, "the write mask %s", pmcx_error());
+	if (third && cli_c_number(third, UINT64_MAX, &read_mask))
+		return pmcx_fail(-EINVAL, "the third column '%.64s' is no read mask; a comment starts with #",
+				 third);
+	if (read_mask != UINT64_MAX)
+		return pmcx_fail(-EINVAL, "the third column hides bits, but a register is read whole; drop the column or the line");
+	err = expect_end(rest);
+	return err ?: draft_add_rule(draft, msr, write_mask);
+}
+
+static int parse_header(const char *word, char **rest)
+{
+	uint64_t version = 0;
+	int err;
+
+	if (strcasecmp(word, CLI_POLICY_MAGIC) != 0)
+		return pmcx_fail(-EINVAL, "a policy starts with \"%s %d\" and an allowlist with an address, not with '%.64s'",
+				 CLI_POLICY_MAGIC, CLI_POLICY_VERSION, word);
+	err = expect_number(rest, CLI_POLICY_MAGIC, &version);
+	if (!err && version != CLI_POLICY_VERSION)
+		return pmcx_fail(-EINVAL, "this pmcx reads version %d of the format, not %llu",
+				 CLI_POLICY_VERSION, (unsigned long long)version);
+	return err;
+}
+
+/* Takes a line off @text, without its comment. It ends with LF, CRLF or CR. */
+static char *next_line(char **text)
+{
+	char *line = *text, *end = line + strcspn(line, "\r\n");
+
+	*text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : !!end[0]);
+	*end = '\0';
+	return strsep(&line, "#");
+}
+
+static int parse_lines(struct draft *draft, char *text)
+{
+	bool first = true;
+	int err = 0;
+
+	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		text += strlen(BYTE_ORDER_MARK);
+	while (*text && !err) {
+		char *rest, *word = strtok_r(next_line(&text), BLANKS, &rest);
+
+		draft->line++;
+		if (!word)
+			continue;
+		if (first)
+			draft->allowlist = isdigit((unsigned char)word[0]);
+		if (draft->allowlist)
+			err = parse_allowlist_entry(draft, word, &rest);
+		else
+			err = first ? parse_header(word, &rest) :
+				      parse_statement(draft, word, &rest);
+		first = false;
+	}
+	return err ?: draft_finish(draft);
+}
+
+int cli_policy_parse(struct cli_policy_file *file, const char *text, size_t size)
+{
+	struct pmcx_policy *policy = &file->policy;
+	struct draft *draft;
+	char *copy;
+	int err;
+
+	*policy = (struct pmcx_policy){ .budget = PMCX_DEFAULT_BUDGET };
+	if (size > CLI_POLICY_SIZE_MAX)
+		return pmcx_fail(-EFBIG, "%s: past the limit of 1 MiB", file->name);
+	if (memchr(text, '\0', size))
+		return pmcx_fail(-EINVAL, "%s: not text, or UTF-16; save it as UTF-8", file->name);
+
+	copy = cli_allocated(strndup(text, size));
+	draft = cli_allocated(calloc(1, sizeof(*draft)));
+	draft->file = file;
+	draft->gid = file->gid;
+	err = parse_lines(draft, copy);
+	if (err)
+		pmcx_fail(err, "%s:%u: %s", file->name, draft->line, pmcx_error());
+	else if (!policy->nr_rules && !policy->nr_grants && policy->budget == PMCX_DEFAULT_BUDGET)
+		err = pmcx_fail(-ENODATA, "%s: no live entry: %s; for the default policy, run: pmcx policy reset",
+				file->name, file->narrowed ? "all its registers are forbidden" :
+							     "it has only comments");
+	if (err)
+		pmcx_policy_free(policy);
+	free(draft);
+	free(copy);
+	return err;
+}
+
+void cli_policy_read(struct cli_policy_file *file)
+{
+	FILE *input = strcmp(file->name, "-") ? fopen(file->name, "re") : stdin;
+	char *text = cli_allocated(malloc(CLI_POLICY_SIZE_MAX + 1));
+	size_t size;
+
+	if (!input)
+		cli_die("cannot open %s: %m", file->name);
+	size = fread(text, 1, CLI_POLICY_SIZE_MAX + 1, input);
+	if (ferror(input))
+		cli_die("cannot read %s: %m", file->name);
+	if (input != stdin)
+		fclose(input);
+	cli_check(cli_policy_parse(file, text, size));
+	free(text);
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Setting up a tracefs instance, which leaves other users of tracing alone. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "trace.h"
+
+#define PREFIX	"pmcx-trace-"
+
+/* Removes the instance of a "pmcx trace" that was killed. The kernel keeps one in use. */
+static int remove_if_stale(const char *name, void *context __attribute__((unused)))
+{
+	struct tracefs_instance *stale;
+	uint64_t pid;
+
+	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 ||
+	    pmcx_number_parse(name + strlen(PREFIX), &pid) ||
+	    ((pid_t)pid != getpid() && !kill((pid_t)pid, 0)))
+		return 0;
+	stale = tracefs_instance_alloc(NULL, name);
+	if (stale) {
+		tracefs_instance_destroy(stale);
+		tracefs_instance_free(stale);
+	}
+	return 0;
+}
+
+static void set(const struct tracer *tracer, const char *file, const char *value)
+{
+	if (tracefs_instance_file_write(tracer->instance, file, value) < 0)
+		cli_die("cannot set %s in tracefs: %m", file);
+}
+
+/* libtracefs would load every format and all symbols, which takes long. */
+static void load_format(const struct tracer *tracer, const char *system, const char *event)
+{
+	int size;
+	char *format = tracefs_event_file_read(NULL, system, event, "format", &size);
+
+	if (!format || tep_parse_event(tracer->tep, format, size, system))
+		cli_die("cannot read the format of the tracepoint %s:%s", system, event);
+	free(format);
+}
+
+static void load_symbols(const struct tracer *tracer)
+{
+	FILE *file = fopen("/proc/kallsyms", "re");
+	char *text = NULL;
+	size_t size;
+
+	if (!file || getdelim(&text, &size, '\0', file) < 0 ||
+	    tep_parse_kallsyms(tracer->tep, text))
+		cli_warn("cannot read /proc/kallsyms; backtraces will have no names");
+	free(text);
+	if (file)
+		fclose(file);
+}
+
+static void enable(const struct tracer *tracer, const char *system, const char *event,
+		   const char *filter)
+{
+	struct tracefs_instance *instance = tracer->instance;
+
+	load_format(tracer, system, event);
+	if ((filter && tracefs_event_file_write(instance, system, event, "filter", filter) < 0) ||
+	    tracefs_event_file_write(instance, system, event, "enable", "1") < 0)
+		cli_die("cannot enable the tracepoint %s:%s: %m", system, event);
+}
+
+static void enable_all(const struct tracer *tracer, const char *filter)
+{
+	enable(tracer, "msr", "read_msr", filter);
+	enable(tracer, "msr", "write_msr", filter);
+	if (!tracefs_dir_exists(NULL, "events/pmcx")) {
+		cli_warn("the module is not loaded, so only the kernel's own accesses are traced");
+		return;
+	}
+	enable(tracer, "pmcx", "msr_read", filter);
+	enable(tracer, "pmcx", "msr_write", filter);
+	enable(tracer, "pmcx", "msr_restore", filter);
+	enable(tracer, "pmcx", "denied", filter);
+}
+
+void tracer_open(struct tracer *tracer, const char *filter)
+{
+	char name[sizeof(PREFIX) + 16];
+
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	tep_set_loglevel(TEP_LOG_NONE);
+	if (!tracefs_tracing_dir())
+		cli_die("tracefs is not mounted; run: sudo mount -t tracefs tracefs /sys/kernel/tracing");
+	tracefs_instances_walk(remove_if_stale, NULL);
+	sprintf(name, PREFIX "%d", getpid());
+	tracer->instance = tracefs_instance_create(name);
+	if (!tracer->instance)
+		cli_die("cannot trace in %s: %m; it needs root, and no lockdown=confidentiality",
+			tracefs_tracing_dir());
+
+	/* So that even SIGKILL ends it. */
+	set(tracer, "options/disable_on_free", "1");
+	tracer->switch_off = tracefs_instance_file_open(tracer->instance, "free_buffer",
+							O_WRONLY | O_CLOEXEC);
+	set(tracer, "tracing_on", "0");
+	set(tracer, "trace_clock", "mono");
+	set(tracer, "options/stacktrace", tracer->stacks ? "1" : "0");
+
+	tracer->tep = cli_allocated(tep_alloc());
+	if (tracer->stacks) {
+		load_format(tracer, "ftrace", "kernel_stack");
+		load_symbols(tracer);
+	}
+	enable_all(tracer, filter);
+	cli_check(pmcx_cpus_online(&tracer->cpus));
+	set(tracer, "tracing_on", "1");
+}
+
+void tracer_close(struct tracer *tracer)
+{
+	if (!tracer->instance)
+		return;
+	close(tracer->switch_off);
+	tracefs_instance_destroy(tracer->instance);
+	tracefs_instance_free(tracer->instance);
+	tracer->instance = NULL;
+}

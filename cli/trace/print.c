@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Showing an access to people, or as JSON. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/cli.h"
+#include "common/register.h"
+#include "trace.h"
+
+#define TASK_NAME_MAX	16
+#define TEXT_MAX	256
+
+static const char *const kinds[] = {
+	[ACCESS_READ]		= "read",
+	[ACCESS_WRITE]		= "write",
+	[ACCESS_RESTORE]	= "restore",
+	[ACCESS_DENIED]		= "denied",
+	[ACCESS_LOST]		= "lost",
+};
+
+static const char *task_name(const char *tasks, int pid, char name[TASK_NAME_MAX])
+{
+	const char *line = tasks;
+	char *end;
+
+	while (pid && *line) {
+		const char *next = strchrnul(line, '\n');
+
+		if (strtol(line, &end, 10) == pid && *end++ == ' ') {
+			snprintf(name, TASK_NAME_MAX, "%.*s", (int)(next - end), end);
+			return name;
+		}
+		line = next + !!*next;
+	}
+	return pid ? "?" : "idle";
+}
+
+static const char *frame_name(struct tep_handle *tep, uint64_t address, char text[TEXT_MAX])
+{
+	/* A return address may be the first byte of the next function. */
+	const char *function = tep_find_function(tep, address - 1);
+
+	if (function)
+		snprintf(text, TEXT_MAX, "%s+%#llx", function,
+			 address - tep_find_function_address(tep, address - 1));
+	else
+		snprintf(text, TEXT_MAX, "%#" PRIx64, address);
+	return text;
+}
+
+/* The event lacks the refusal's detail, which these two sentences would need. */
+static const char *reason_text(uint32_t reason, char text[TEXT_MAX])
+{
+	if (reason == PMCX_REASON_HELD)
+		return "held by another process; see: pmcx info";
+	if (reason == PMCX_REASON_OUTSIDE_MASK)
+		return "bits outside the allowed mask";
+	if (reason == PMCX_REASON_NO_PRIVILEGE)
+		return "no privilege";
+	return pmcx_refusal_text(&(struct pmcx_refusal){ .reason = reason }, text, TEXT_MAX);
+}
+
+static bool has_value(const struct access *access)
+{
+	return access->kind != ACCESS_DENIED && !(access->faulted && access->kind == ACCESS_READ);
+}
+
+static bool has_old(const struct access *access)
+{
+	return access->by_pmcx && access->kind == ACCESS_WRITE;
+}
+
+static void print_outcome(const struct access *access)
+{
+	char text[TEXT_MAX];
+
+	if (has_value(access)) {
+		printf(" = 0x%" PRIx64, access->value);
+		cli_print_fields(stdout, access->msr, access->value);
+	}
+	if (has_old(access))
+		printf(" (was 0x%" PRIx64 ")", access->old);
+	if (access->skipped)
+		printf(" (left %#" PRIx64 ", which someone else changed)", access->skipped);
+	if (access->faulted)
+		fputs(" (faulted)", stdout);
+	if (access->kind == ACCESS_DENIED)
+		printf(": %s", reason_text(access->reason, text));
+}
+
+void print_access(struct tep_handle *tep, const struct access *access, const char *tasks)
+{
+	char text[TEXT_MAX];
+	int width;
+
+	printf("%5" PRIu64 ".%06" PRIu64 "  CPU %-3d ", access->time / 1000000000,
+	       access->time % 1000000000 / 1000, access->cpu);
+	if (access->kind == ACCESS_LOST) {
+		printf(access->value ? "LOST %" PRIu64 " events" : "LOST events", access->value);
+		puts("; name fewer registers");
+		return;
+	}
+
+	width = cli_print_text(stdout, task_name(tasks, access->pid, text));
+	width += printf("/%d", access->pid);
+	printf("%*s %-6s %-7s %s", width < 20 ? 20 - width : 0, "",
+	       access->by_pmcx ? "pmcx" : "kernel", kinds[access->kind],
+	       pmcx_register_name(access->msr, text));
+	print_outcome(access);
+	putchar('\n');
+	for (const uint64_t *frame = access->stack; frame && *frame; frame++)
+		printf("\t%s\n", frame_name(tep, *frame, text));
+}
+
+static json_t *stack_json(struct tep_handle *tep, const uint64_t *frame)
+{
+	json_t *frames = frame ? json_array() : NULL;
+	char text[TEXT_MAX];
+
+	for (; frame && *frame; frame++)
+		json_array_append_new(frames, cli_json_text(frame_name(tep, *frame, text)));
+	return frames;
+}
+
+static json_t *details(struct tep_handle *tep, const struct access *a, const char *tasks)
+{
+	char task[TASK_NAME_MAX], name[PMCX_REGISTER_NAME_MAX], text[TEXT_MAX];
+
+	return json_pack("{si so ss ss so so* so* so* so* so* ss* so*}",
+			 "pid", a->pid,
+			 "task", cli_json_text(task_name(tasks, a->pid, task)),
+			 "by", a->by_pmcx ? "pmcx" : "kernel",
+			 "register", pmcx_register_name(a->msr, name),
+			 "msr", cli_json_hex(a->msr),
+			 "value", has_value(a) ? cli_json_hex(a->value) : NULL,
+			 "fields", has_value(a) ? cli_json_fields(a->msr, a->value) : NULL,
+			 "old", has_old(a) ? cli_json_hex(a->old) : NULL,
+			 "skipped", a->skipped ? cli_json_hex(a->skipped) : NULL,
+			 "faulted", a->faulted ? json_true() : NULL,
+			 "reason", a->kind == ACCESS_DENIED ? reason_text(a->reason, text) : NULL,
+			 "stack", stack_json(tep, a->stack));
+}
+
+void print_access_json(struct tep_handle *tep, const struct access *access, const char *tasks)
+{
+	json_t *json = json_pack("{sf si ss}", "time", (double)access->time / 1e9,
+				 "cpu", access->cpu, "access", kinds[access->kind]);
+
+	if (access->kind != ACCESS_LOST)
+		json_object_update_new(json, details(tep, access, tasks));
+	else if (access->value)
+		json_object_set_new(json, "events", json_integer((json_int_t)access->value));
+	cli_json_print(stdout, json);
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* pmcx write: registers, for the length of a command or for good. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "commands.h"
+#include "common/access.h"
+#include "common/child.h"
+#include "common/cli.h"
+#include "common/job.h"
+#include "common/register.h"
+
+static const char help[] =
+	"Usage: pmcx write [-C CPUS] REGISTER[.FIELD]=VALUE... (--keep | -- COMMAND)\n"
+	"Write registers in the order given, all or none. Neighbouring fields of one\n"
+	"register make one write. FIELD is a name, a bit, or HIGH:LOW.\n"
+	"\n"
+	"  -C, --cpu CPUS  a list like 0,2-5; by default all\n"
+	"      --keep      leave the values in place; needs CAP_SYS_RAWIO\n"
+	"  -- COMMAND      put the old values back when COMMAND ends\n"
+	"\n"
+	"In a job of \"pmcx run\", a write with neither lasts until the job ends.\n";
+
+/* All @ops are made on each of @cpus. */
+struct writes {
+	int dev;
+	struct pmcx_cpus cpus;
+	struct pmcx_msr_op *ops;
+	size_t nr_ops;
+	struct pmcx_batch *batch;
+};
+
+static struct pmcx_msr_op parse_assignment(char *text)
+{
+	const char *target = strsep(&text, "=");
+	struct pmcx_bits bits;
+	uint64_t value;
+
+	if (!text)
+		cli_misuse("'%s' is not REGISTER=VALUE; a command goes after --", target);
+	bits = cli_bits(target);
+	value = cli_number(target, text, 0, bits.mask >> bits.shift);
+	return (struct pmcx_msr_op){
+		.msr = bits.msr,
+		.mask = bits.mask,
+		.value = value << bits.shift,
+	};
+}
+
+static void parse_assignments(struct writes *writes, int count, char **texts)
+{
+	struct pmcx_msr_op *last = NULL;
+
+	writes->ops = cli_allocated(calloc(count, sizeof(*writes->ops)));
+	for (int i = 0; i < count; i++) {
+		const struct pmcx_msr_op op = parse_assignment(texts[i]);
+
+		if (!last || last->msr != op.msr || last->mask & op.mask)
+			last = &writes->ops[writes->nr_ops++];
+		last->msr = op.msr;
+		last->mask |= op.mask;
+		last->value |= op.value;
+	}
+}
+
+/* A release would undo the rest of the job's writes too. */
+static int write_back(const struct writes *writes, int status)
+{
+	const struct pmcx_msr_result *found = pmcx_batch_results(writes->batch);
+
+	pmcx_for_each_cpu(cpu, &writes->cpus) {
+		for (size_t i = writes->nr_ops; i--;) {
+			const struct pmcx_msr_op *op = &writes->ops[i];
+			const struct pmcx_register *reg = pmcx_register_find(op->msr);
+			uint64_t mask = op->mask;
+
+			if (reg)
+				mask &= pmcx_register_ceiling(reg) &
+					~pmcx_register_bits(reg, PMCX_FIELD_COMMAND);
+			/* Of CPUs that share a register, not all saw its old value. */
+			if (!((found[i].value ^ op->value) & mask))
+				continue;
+			if (pmcx_msr_write(writes->dev, cpu, op->msr, found[i].value & mask, mask,
+					   0)) {
+				cli_warn("%s", pmcx_error());
+				status = status ?: EXIT_FAILURE;
+			}
+		}
+		found += writes->nr_ops;
+	}
+	return status;
+}
+
+static int run_command(const struct writes *writes, struct cli_child *child)
+{
+	int status;
+
+	cli_child_start(child);
+	status = cli_child_wait(child);
+	if (cli_in_job())
+		return write_back(writes, status);
+	return cli_release(writes->dev, PMCX_RELEASE_ALL, status);
+}
+
+int cmd_write(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "cpu", required_argument, NULL, 'C' },
+		{ "keep", no_argument, NULL, 'k' },
+		{}
+	};
+	char **command = cli_take_command(&argc, argv);
+	static struct writes writes;
+	struct cli_child child;
+	unsigned int flags = 0;
+	int option;
+
+	while ((option = cli_option(argc, argv, "C:", options, help)) != -1) {
+		if (option == 'C')
+			cli_cpus(&writes.cpus, optarg);
+		else
+			flags = PMCX_MSR_KEEP;
+	}
+	if (optind == argc)
+		cli_misuse("name a register and its value, as in HWCR.CPB_DIS=1");
+	parse_assignments(&writes, argc - optind, argv + optind);
+	if (flags && command)
+		cli_misuse("give --keep or a command, not both");
+	if (!flags && !command && !cli_in_job())
+		cli_misuse("the write would be undone at once; add -- COMMAND, or --keep");
+
+	/* Forked first, so that the command never has a copy of the descriptor. */
+	if (command)
+		cli_child_fork(&child, command, NULL, NULL);
+	writes.dev = cli_check(pmcx_open(O_RDWR));
+	if (!pmcx_cpus_count(&writes.cpus))
+		cli_usable_cpus(writes.dev, writes.ops[0].msr, &writes.cpus);
+	writes.batch = cli_check_ptr(cli_batch_on(writes.dev, &writes.cpus, writes.ops,
+						  writes.nr_ops, flags));
+	cli_check(pmcx_batch_run(writes.batch));
+	return command ? run_command(&writes, &child) : EXIT_SUCCESS;
+}
