@@ -17,9 +17,12 @@ void figure_add(struct figure *figure, long double value)
 /* The standard error of the mean as a percentage of it, like perf's. */
 double figure_spread(const struct figure *figure)
 {
-	if (figure->runs < 2 || !figure->value)
+	const double variance = figure->runs > 1 ? figure->squares / (figure->runs - 1) : 0;
+
+	if (!figure->value)
 		return 0;
-	return 100 * sqrtl(figure->squares / (figure->runs - 1) / figure->runs) / figure->value;
+	/* Where the compiler sees that no error can arise, there is no libm to load. */
+	return 100 * sqrt(fabs(variance / figure->runs)) / figure->value;
 }
 
 static struct pmcx_count difference(const struct cell *cell, unsigned int flags)

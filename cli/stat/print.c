@@ -99,6 +99,11 @@ static void print_line(struct session *session, const struct row *row, unsigned 
 /* perf goes through the CPUs for each event, and through the events for each cgroup. */
 static void print_lines(struct session *session, double time)
 {
+	const struct printer *printer = printers[session->options.format];
+
+	if (!session->reports++ && printer->heading)
+		printer->heading(session);
+
 	if (session->options.per_cpu) {
 		for (unsigned int event = 0; event < session->nr_events; event++)
 			for (const struct row *row = session->rows; row; row = row->next)
@@ -120,11 +125,8 @@ void print_summary(struct session *session)
 {
 	const struct printer *printer = printers[session->options.format];
 
-	if (!session->options.interval) {
-		if (printer->heading)
-			printer->heading(session);
+	if (!session->options.interval)
 		print_lines(session, 0);
-	}
 	if (printer->footing)
 		printer->footing(session);
 	cli_flush(session->out);

@@ -86,7 +86,7 @@ struct session {
 	struct row *rows;
 	struct figure elapsed, user, system;	/* in seconds */
 	FILE *out;
-	unsigned int marks_shown;
+	unsigned int reports, marks_shown;
 };
 
 /* A way to count. Each call dies if it fails. */

@@ -21,6 +21,11 @@ static void print_heading(const struct session *session)
 	const struct options *options = &session->options;
 	FILE *out = session->out;
 
+	if (options->interval) {
+		fprintf(out, "#%15s %s%18s unit event\n", "time", options->per_cpu ? "CPU     " : "",
+			"count");
+		return;
+	}
 	fputs("\n Performance counter stats for ", out);
 	if (options->nr_targets) {
 		fputs(options->scope == PMCX_SCOPE_CGROUP ? "cgroup '" : "process id '", out);
