@@ -21,8 +21,7 @@ double figure_spread(const struct figure *figure)
 
 	if (!figure->value)
 		return 0;
-	/* Where the compiler sees that no error can arise, there is no libm to load. */
-	return 100 * sqrt(fabs(variance / figure->runs)) / figure->value;
+	return 100 * sqrt(variance / figure->runs) / figure->value;
 }
 
 static struct pmcx_count difference(const struct cell *cell, unsigned int flags)

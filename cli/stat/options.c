@@ -24,6 +24,7 @@ static const char help[] =
 	"      --interval-count N    stop after N intervals\n"
 	"      --timeout MS          stop after that time\n"
 	"  -r, --repeat N            run COMMAND N times, and show the mean and its spread\n"
+	"      --raw                 with -a or -C, take the PMU and program it directly\n"
 	"      --no-scale            do not scale up counts that shared a counter\n"
 	"  -x, --field-separator SEP print perf's columns, with SEP between them\n"
 	"  -j, --json                print an object for each count\n"
@@ -65,6 +66,7 @@ static const struct option long_options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "pfm-events", required_argument, NULL, 'e' },
 	{ "pid", required_argument, NULL, 'p' },
+	{ "raw", no_argument, NULL, OPTION_RAW },
 	{ "repeat", required_argument, NULL, 'r' },
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 	{}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The output of pmcx stat for programs, with perf's columns and keys. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/json.h"
@@ -63,7 +64,7 @@ static json_t *json_value(const struct line *line)
 		return json_null();
 	if (line->decimals || line->value >= INT64_MAX)
 		return json_real(line->value);
-	return json_integer((json_int_t)(line->value + 0.5L));
+	return json_integer(llroundl(line->value));
 }
 
 static json_t *json_marks(const struct line *line)

@@ -153,7 +153,7 @@ static void prepare(struct session *session, struct run *run)
 
 static int run_once(struct session *session)
 {
-	struct run run = { .counting = &set_counting };
+	struct run run = { .counting = session->options.raw ? &raw_counting : &set_counting };
 	int status = EXIT_SUCCESS;
 	bool time_is_up;
 
