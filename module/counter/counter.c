@@ -26,6 +26,7 @@ int __init pmcx_counter_init(void)
 	err = pmcx_power_init();
 	if (err)
 		goto exit_meter;
+	pmcx_moves_init();
 	pmcx_pool_init();
 	return 0;
 

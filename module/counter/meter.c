@@ -74,7 +74,7 @@ static void gauge_connect(struct pmcx_meter *meter, struct pmcx_gauge *gauge,
 	struct pmcx_gauge **list = &meter->software;
 	u64 value;
 
-	if (event && !is_software_event(event)) {
+	if (event && event->attr.type != PERF_TYPE_SOFTWARE) {
 		gauge->event = event;
 		list = &meter->hardware;
 		value = event_value(event);

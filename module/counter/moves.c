@@ -10,9 +10,7 @@
 #include "moves.h"
 
 /* The tracepoint fires under one global lock, so only one CPU uses these at a time. */
-static DEFINE_PER_CPU_ALIGNED(call_single_data_t, settle_calls) = {
-	.func = pmcx_meter_settle_ipi,
-};
+static DEFINE_PER_CPU_ALIGNED(call_single_data_t, settle_calls);
 
 static void settle_if_running(const struct task_struct *task)
 {
@@ -40,6 +38,14 @@ void pmcx_move_probe(void *data, struct cgroup *to, const char *path, struct tas
 	for_each_thread(task, thread)
 		settle_if_running(thread);
 	rcu_read_unlock();
+}
+
+void __init pmcx_moves_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(settle_calls, cpu).func = pmcx_meter_settle_ipi;
 }
 
 /* Calls run in order, so this waits for any that is still on its way. */

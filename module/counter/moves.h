@@ -10,6 +10,7 @@ struct cgroup;
 void pmcx_move_probe(void *data, struct cgroup *to, const char *path, struct task_struct *task,
 		     bool threadgroup);
 
+void pmcx_moves_init(void);
 void pmcx_moves_exit(void);
 
 #endif

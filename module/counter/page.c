@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 #include <linux/user-return-notifier.h>
 
+#include "compat.h"
 #include "event.h"
 #include "line.h"
 #include "page.h"
@@ -41,9 +42,7 @@ struct page_keeper {
 	bool registered;
 };
 
-static void before_user(struct user_return_notifier *notifier);
-
-static DEFINE_PER_CPU(struct page_keeper, keepers) = { .notifier.on_user_return = before_user };
+static DEFINE_PER_CPU(struct page_keeper, keepers);
 
 atomic_t pmcx_nr_views __read_mostly;
 
@@ -139,6 +138,7 @@ void __pmcx_page_enter(const struct task_struct *task)
 
 	pmcx_for_each_link(link, task) {
 		if (!keeper->registered && view_of(link)) {
+			keeper->notifier.on_user_return = before_user;
 			user_return_notifier_register(&keeper->notifier);
 			keeper->registered = true;
 		}
