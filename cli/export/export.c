@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* pmcx export: counters and registers as Prometheus metrics. */
+#include <fcntl.h>
+
+#include "export.h"
+
+static const char help[] =
+	"Usage: pmcx export [--listen ADDRESS | --once] [-e EVENTS | --cadvisor-config FILE]\n"
+	"                   [-r REGISTER[.FIELD]]... [-C CPUS]\n"
+	"Serve Prometheus metrics: core events by cgroup and by CPU, uncore events by\n"
+	"domain, and energy where that is allowed.\n"
+	"\n"
+	"      --listen ADDRESS        HOST:PORT, HOST or PORT; default 127.0.0.1:9476\n"
+	"      --once                  print one scrape instead, and exit\n"
+	"  -e, --event EVENTS          default cycles,instructions and, if the CPU has\n"
+	"                              them, l3_misses,l3_accesses\n"
+	"      --cadvisor-config FILE  take the events from a perf file of cAdvisor\n"
+	"  -r, --register REGISTER     export this register or field too\n"
+	"  -C, --cpu CPUS              leave all other CPUs alone\n";
+
+enum { OPTION_LISTEN = 256, OPTION_ONCE, OPTION_CADVISOR };
+
+static struct {
+	const char *address;
+	bool once;
+	const char **lists;
+	const char *file;
+	const struct pmcx_cpus *cpus;
+} options;
+
+static int dev;
+
+static void parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "listen", required_argument, NULL, OPTION_LISTEN },
+		{ "once", no_argument, NULL, OPTION_ONCE },
+		{ "event", required_argument, NULL, 'e' },
+		{ "cadvisor-config", required_argument, NULL, OPTION_CADVISOR },
+		{ "register", required_argument, NULL, 'r' },
+		{ "cpu", required_argument, NULL, 'C' },
+		{}
+	};
+	static struct pmcx_cpus cpus;
+	int option, nr_lists = 0;
+
+	options.lists = cli_allocated(calloc(argc, sizeof(*options.lists)));
+	while ((option = cli_option(argc, argv, "e:r:C:", known, help)) != -1) {
+		switch (option) {
+		case OPTION_LISTEN:
+			options.address = optarg;
+			break;
+		case OPTION_ONCE:
+			options.once = true;
+			break;
+		case 'e':
+			options.lists[nr_lists++] = optarg;
+			break;
+		case OPTION_CADVISOR:
+			if (options.file)
+				cli_misuse("there can be only one --cadvisor-config");
+			options.file = optarg;
+			break;
+		case 'r':
+			registers_add(optarg);
+			break;
+		case 'C':
+			cli_cpus(&cpus, optarg);
+			options.cpus = &cpus;
+			break;
+		}
+	}
+	if (optind < argc)
+		cli_misuse("unexpected argument '%s'", argv[optind]);
+	if (options.file && nr_lists)
+		cli_misuse("give either -e or --cadvisor-config");
+}
+
+static void choose_events(const struct pmcx_info *info)
+{
+	counters_init(info->rights);
+	for (const char **list = options.lists; *list; list++)
+		counters_add_list(*list);
+	if (options.file)
+		counters_add_file(options.file);
+	if (counters)
+		return;
+	counters_add_list("cycles,instructions");
+	if (info->l3_counters)
+		counters_add_list("l3_misses,l3_accesses");
+}
+
+/* What was refused is tried again, as counters come free and policies change. */
+static void open_missing(void)
+{
+	sets_open(dev, options.cpus);
+	registers_open(dev, options.cpus);
+}
+
+static struct text scrape(void)
+{
+	open_missing();
+	sets_export();
+	registers_export();
+	metric_count(METRIC_BUILD, label_text("version", PMCX_VERSION), NULL, 1);
+	return metrics_take();
+}
+
+static int print_once(void)
+{
+	struct text text = scrape();
+
+	fwrite(text.data, 1, text.size, stdout);
+	free(text.data);
+	for (const struct counter *counter = counters; counter; counter = counter->next)
+		if (!counter->status.error)
+			return EXIT_SUCCESS;
+	return EXIT_FAILURE;
+}
+
+static int cmd_export(int argc, char **argv)
+{
+	struct pmcx_info info;
+	int listener;
+
+	parse_options(argc, argv);
+	listener = options.once ? -1 : server_listen(options.address);
+	dev = cli_check(pmcx_open(O_RDONLY));
+	cli_check(pmcx_info(dev, &info));
+	choose_events(&info);
+	registers_add_energy(dev);
+	if (options.once)
+		return print_once();
+
+	open_missing();
+	server_run(listener, scrape);
+	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	return cli_run("export", cmd_export, argc, argv);
+}

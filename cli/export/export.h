@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* pmcx export. It has one thread. */
+#ifndef EXPORT_H
+#define EXPORT_H
+
+#include "common/cli.h"
+#include "status.h"
+
+/* An event's encodings: one, or one for each type of core. */
+#define MAX_ENCODINGS	4
+
+/* An event that has no encoding on this machine is in SCOPE_NONE. */
+enum scope { SCOPE_CGROUP, SCOPE_CPU, SCOPE_UNCORE, SCOPE_NONE };
+
+/**
+ * struct counter - one event in one scope
+ * @next: in the order in which they were asked for, which is their priority
+ * @scope: what it has a series for
+ * @labels: of those series
+ * @status: whether it counts
+ * @encodings: their counts add up
+ * @nr_encodings: at least 1, except in SCOPE_NONE
+ * @scale: from counts to the unit in @labels, if any
+ * @waiting: for a set
+ * @refused: in this scrape's try to get one
+ * @column: of the first encoding in its set
+ * @last: the whole set's count at the last scrape
+ */
+struct counter {
+	struct counter *next;
+	enum scope scope;
+	struct text labels;
+	struct status status;
+	struct pmcx_event encodings[MAX_ENCODINGS];
+	unsigned int nr_encodings;
+	double scale;
+	bool waiting;
+	bool refused;
+	unsigned int column;
+	struct pmcx_count last;
+};
+
+/**
+ * struct set - counters of one scope that started together
+ * @next: a counter that has had to wait gets a new set, so that the others run on
+ * @scope: of them all
+ * @handle: the library's
+ * @counters: its members
+ * @nr_counters: how many
+ * @legacies: of cgroups that were made anew under the same path, for tsearch()
+ */
+struct set {
+	struct set *next;
+	enum scope scope;
+	struct pmcx_set *handle;
+	struct counter *counters[PMCX_MAX_EVENTS];
+	unsigned int nr_counters;
+	void *legacies;
+};
+
+/* counters.c */
+extern struct counter *counters;
+
+void counters_init(uint32_t rights);
+void counters_add_list(const char *list);
+void counters_add_file(const char *path);
+
+/* sets.c. @cpus is NULL for all. */
+void sets_open(int dev, const struct pmcx_cpus *cpus);
+void sets_export(void);
+
+/* rows.c */
+struct pmcx_count counter_count(const struct counter *counter, const struct pmcx_count *row);
+void rows_export(struct set *set, const struct pmcx_table *table);
+
+/* registers.c */
+void registers_add(const char *name);
+void registers_add_energy(int dev);
+void registers_open(int dev, const struct pmcx_cpus *cpus);
+void registers_export(void);
+
+/* server.c */
+int server_listen(const char *address);
+void server_run(int listener, struct text (*scrape)(void));
+
+#endif

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/*
+ * Energy and other registers. The module's timer reads them, so no wrap is missed
+ * between scrapes, and no client can sample energy finely enough to learn a secret.
+ */
+#include <errno.h>
+#include <string.h>
+
+#include "common/domain.h"
+#include "common/energy.h"
+#include "common/register.h"
+#include "export.h"
+
+#define MAX_REGISTERS	16
+#define INTERVAL_NS	100000000
+
+static const struct zone {
+	const char *reg;
+	const char *name;
+	bool by_default;
+} zones[] = {
+	{ "AMD_PKG_ENERGY_STATUS", "package", true },
+	{ "AMD_CORE_ENERGY_STATUS", "core" },
+	{ "PKG_ENERGY_STATUS", "package", true },
+	{ "DRAM_ENERGY_STATUS", "dram", true },
+	{ "PP0_ENERGY_STATUS", "cores", true },
+};
+
+/* @banked is what earlier watches counted, and @total includes it. */
+struct domain {
+	unsigned int cpu;
+	uint64_t banked;
+	uint64_t total;
+};
+
+/**
+ * struct watched - one register or field
+ * @bits: which
+ * @zone: if it counts energy
+ * @counts: it is a whole register that counts up
+ * @joules: in one count
+ * @labels: of its series
+ * @status: whether it is read
+ * @stream: NULL while it is refused
+ * @domains: one for each read of @stream
+ * @nr_domains: 0 before the first try
+ */
+static struct watched {
+	struct pmcx_bits bits;
+	const struct zone *zone;
+	bool counts;
+	double joules;
+	struct text labels;
+	struct status status;
+	struct pmcx_stream *stream;
+	struct domain *domains;
+	unsigned int nr_domains;
+} registers[MAX_REGISTERS];
+
+static unsigned int nr_registers;
+
+#define for_each_watched(w) \
+	for (struct watched *w = registers; w < registers + nr_registers; w++)
+
+void registers_add(const char *text)
+{
+	const struct pmcx_bits bits = cli_bits(text);
+	const struct pmcx_register *reg = pmcx_register_find(bits.msr);
+	struct watched *added = &registers[nr_registers];
+	char name[CLI_BITS_NAME_MAX];
+
+	for_each_watched(w)
+		if (w->bits.msr == bits.msr && w->bits.mask == bits.mask)
+			return;
+	if (nr_registers++ == MAX_REGISTERS)
+		cli_misuse("past the limit of %d registers, those of energy included",
+			   MAX_REGISTERS);
+
+	cli_bits_name(&bits, name);
+	added->bits = bits;
+	added->counts = reg && bits.mask == UINT64_MAX &&
+			pmcx_register_bits(reg, PMCX_FIELD_COUNTER);
+	for (size_t i = 0; i < ARRAY_SIZE(zones); i++)
+		if (!strcmp(name, zones[i].reg))
+			added->zone = &zones[i];
+	label_add(&added->labels, added->zone ? "zone" : "register",
+		  added->zone ? added->zone->name : name);
+	label_add(&added->status.labels, "register", name);
+	if (asprintf(&added->status.task, "read %s", name) < 0)
+		cli_die("out of memory");
+}
+
+/* Only a read tells which zones an Intel CPU has: the others fault, or stay at 0. */
+void registers_add_energy(int dev)
+{
+	for (const struct zone *zone = zones; zone < zones + ARRAY_SIZE(zones); zone++) {
+		uint64_t value = 0;
+		const int err = pmcx_msr_read(dev, PMCX_THIS_CPU, cli_bits(zone->reg).msr, &value);
+
+		if (zone->by_default && (err ? err != -ENODEV && err != -EIO : value))
+			registers_add(zone->reg);
+	}
+}
+
+static void find_domains(struct watched *w, const struct pmcx_cpus *allowed)
+{
+	const struct pmcx_register *reg = pmcx_register_find(w->bits.msr);
+	struct pmcx_cpus cpus;
+
+	if (allowed)
+		cpus = *allowed;
+	else
+		cli_check(pmcx_cpus_online(&cpus));
+	cli_one_cpu_per_domain(&cpus, reg ? reg->domain : PMCX_DOMAIN_THREAD);
+	w->domains = cli_allocated(calloc(pmcx_cpus_count(&cpus), sizeof(*w->domains)));
+	pmcx_for_each_cpu(cpu, &cpus)
+		w->domains[w->nr_domains++].cpu = cpu;
+}
+
+static struct pmcx_stream *open_watch(int dev, struct watched *w)
+{
+	struct pmcx_msr_op *ops = cli_allocated(calloc(w->nr_domains, sizeof(*ops)));
+	struct pmcx_watch_options options = {
+		.size = sizeof(options),
+		.flags = PMCX_WATCH_LATEST_ONLY,
+		.interval = INTERVAL_NS,
+	};
+	struct pmcx_stream *stream = NULL;
+	struct pmcx_batch *batch;
+
+	for (unsigned int i = 0; i < w->nr_domains; i++) {
+		ops[i] = (struct pmcx_msr_op){ .msr = w->bits.msr, .cpu = w->domains[i].cpu };
+		w->domains[i].banked = w->domains[i].total;
+	}
+	batch = pmcx_batch_open(dev, ops, w->nr_domains, 0);
+	free(ops);
+	if (!batch)
+		return NULL;
+	options.batch = pmcx_batch_fd(batch);
+	if (!w->zone || !cli_energy_unit(dev, w->domains->cpu, w->bits.msr, &w->joules))
+		stream = pmcx_watch_open(dev, &options);
+	pmcx_batch_close(batch);
+	return stream;
+}
+
+void registers_open(int dev, const struct pmcx_cpus *cpus)
+{
+	for_each_watched(w) {
+		if (!w->nr_domains)
+			find_domains(w, cpus);
+		if (!w->stream)
+			w->stream = open_watch(dev, w);
+		if (!w->stream)
+			status_set(&w->status, pmcx_error());
+	}
+}
+
+/* Returns why there is no value, or 0. */
+static uint32_t export_domain(struct watched *w, unsigned int index)
+{
+	struct domain *domain = &w->domains[index];
+	const struct text *where = label_number("domain", domain->cpu);
+	struct pmcx_value value;
+
+	if (pmcx_latest_read(pmcx_watch_latest(w->stream, index), &value))
+		return value.reason;
+	/* A hypervisor may answer 0 for energy that it does not measure. */
+	if (w->zone && !value.value && !value.total)
+		return PMCX_REASON_ABSENT;
+
+	domain->total = domain->banked + value.total;
+	if (w->zone)
+		metric_real(METRIC_ENERGY, &w->labels, where, domain->total * w->joules);
+	else if (w->counts)
+		metric_count(METRIC_REGISTER_COUNTS, &w->labels, where, domain->total);
+	else
+		metric_count(METRIC_REGISTER_VALUE, &w->labels, where,
+			     cli_bits_get(&w->bits, value.value));
+	return 0;
+}
+
+static void export_stream(struct watched *w)
+{
+	struct pmcx_refusal why = {};
+	char text[256];
+
+	for (unsigned int i = 0; i < w->nr_domains; i++)
+		why.reason = export_domain(w, i) ?: why.reason;
+	status_set(&w->status, why.reason ? pmcx_refusal_text(&why, text, sizeof(text)) : NULL);
+	if (why.reason == PMCX_REASON_REVOKED) {
+		pmcx_stream_close(w->stream);
+		w->stream = NULL;
+	}
+}
+
+void registers_export(void)
+{
+	for_each_watched(w) {
+		if (w->stream)
+			export_stream(w);
+		status_export(&w->status, METRIC_REGISTER_UP, METRIC_REGISTER_ERROR);
+	}
+}
