@@ -48,6 +48,7 @@ struct counter {
  * @counters: its members
  * @nr_counters: how many
  * @legacies: of cgroups that were made anew under the same path, for tsearch()
+ * @omitted: cgroups whose paths were too long at the last scrape
  */
 struct set {
 	struct set *next;
@@ -56,6 +57,7 @@ struct set {
 	struct counter *counters[PMCX_MAX_EVENTS];
 	unsigned int nr_counters;
 	void *legacies;
+	unsigned int omitted;
 };
 
 /* counters.c */

@@ -20,7 +20,7 @@ static const struct zone {
 	bool by_default;
 } zones[] = {
 	{ "AMD_PKG_ENERGY_STATUS", "package", true },
-	{ "AMD_CORE_ENERGY_STATUS", "core" },
+	{ "AMD_CORE_ENERGY_STATUS", "core", false },
 	{ "PKG_ENERGY_STATUS", "package", true },
 	{ "DRAM_ENERGY_STATUS", "dram", true },
 	{ "PP0_ENERGY_STATUS", "cores", true },

@@ -139,17 +139,17 @@ static void export_cgroup(const struct set *set, const struct pmcx_table *table,
 static void export_cgroups(struct set *set, const struct pmcx_table *table)
 {
 	bool *too_long = cli_allocated(calloc(table->nr_rows, sizeof(*too_long)));
-	unsigned int omitted = 0;
 	char path[PATH_MAX];
 	void *kept = NULL;
 
+	set->omitted = 0;
 	for (unsigned int row = 0; row < table->nr_rows; row++) {
 		const bool removed = table->rows[row].flags & PMCX_ROW_REMOVED;
 
 		too_long[row] = too_long[table->rows[row].parent] ||
 				pmcx_table_path(table, row, path, sizeof(path)) < 0;
 		if (too_long[row])
-			omitted += !removed;
+			set->omitted += !removed;
 		else if (removed)
 			add_counts(get_legacy(&set->legacies, path, table->nr_events)->counts, table,
 				   row);
@@ -159,12 +159,6 @@ static void export_cgroups(struct set *set, const struct pmcx_table *table)
 	tdestroy(set->legacies, free);
 	set->legacies = kept;
 	free(too_long);
-
-	for (set = set->next; set && set->scope != SCOPE_CGROUP; set = set->next)
-		;
-	/* Every set has the same cgroups, so only the oldest tells. */
-	if (!set)
-		metric_count(METRIC_CGROUPS_OMITTED, NULL, NULL, omitted);
 }
 
 void rows_export(struct set *set, const struct pmcx_table *table)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/cgroup.h"
@@ -156,8 +157,13 @@ static void set_export(struct set *set)
 
 void sets_export(void)
 {
-	for (struct set *set = sets; set; set = set->next)
+	unsigned int omitted = 0;
+
+	for (struct set *set = sets; set; set = set->next) {
 		set_export(set);
+		omitted = MAX(omitted, set->omitted);
+	}
+	metric_count(METRIC_CGROUPS_OMITTED, NULL, NULL, omitted);
 	for (struct counter *counter = counters; counter; counter = counter->next)
 		status_export(&counter->status, METRIC_EVENT_UP, METRIC_EVENT_ERROR);
 }
