@@ -1,0 +1,214 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rig: 6.1/zen2 6.12/hybrid,none 7.3/zen5
+#
+# The events of pmcx export.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/stat.sh
+. lib/stat.sh
+# shellcheck source=selftests/lib/export.sh
+. lib/export.sh
+
+setup()
+{
+	need root cgroup2
+}
+
+test_the_defaults_take_two_counters()
+{
+	need pmu
+	serve
+	scrape
+	assert_eq 1111 "$(up cycles)$(up instructions)"
+	assert_eq '' "$(series event_error)"
+	assert_eq "$(nproc)" "$(series 'cpu_events_total{event="cycles",cpu=' | wc -l)"
+	assert_match '^[1-9]' "$(of_cgroup instructions /)"
+	assert_between 0 2 "$(pmcx info --json | jq .pool_used)"
+}
+
+test_a_cgroup_has_its_own_events_and_its_descendants()
+{
+	local a b
+
+	need pmu
+	serve -e instructions:u
+	new_cgroup pod
+	new_cgroup pod/a
+	new_cgroup pod/b
+	new_cgroup idle
+	loop_in pod/a 3000000
+	loop_in pod/b 1000000
+	scrape
+	a=$(of_cgroup instructions:u /pod/a) b=$(of_cgroup instructions:u /pod/b)
+	assert_between 3000000 $((3000000 + OVERHEAD)) "$a"
+	assert_between 1000000 $((1000000 + OVERHEAD)) "$b"
+	assert_eq $((a + b)) "$(of_cgroup instructions:u /pod)"
+	assert_eq 0 "$(of_cgroup instructions:u /idle)"
+}
+
+test_a_series_ends_with_its_cgroup_and_outlasts_a_restart()
+{
+	local dir=/sys/fs/cgroup/unit/main round
+
+	need pmu
+	serve -e instructions:u
+	new_cgroup unit
+	defer rmdir $dir
+	for round in 1 2 3; do
+		[[ ! -d $dir ]] || rmdir $dir
+		mkdir $dir
+		loop_in unit/main 1000000
+		scrape
+		assert_between ${round}000000 $((round * (1000000 + OVERHEAD))) \
+			"$(of_cgroup instructions:u /unit/main)"
+	done
+	rmdir $dir
+	scrape
+	assert_eq '' "$(of_cgroup instructions:u /unit/main)"
+	assert_between 3000000 $((3000000 + 3 * OVERHEAD)) "$(of_cgroup instructions:u /unit)"
+}
+
+test_names_stay_text()
+{
+	new_cgroup 'a"b\x2d} 1'
+	new_cgroup café
+	new_cgroup $'caf\xe9'
+	new_cgroup 'caf\xe9'
+	once -e context-switches
+	assert_eq 0 "$(of_cgroup context-switches '/a\"b\\x2d} 1')"
+	assert_eq 0 "$(of_cgroup context-switches /café)"
+	assert_eq 0 "$(of_cgroup context-switches '/caf\\xe9')"
+	assert_eq 0 "$(of_cgroup context-switches \
+		'/caf\\xe9//'"$(stat -c %i /sys/fs/cgroup/caf$'\xe9')")"
+}
+
+test_a_path_past_the_limit_is_left_out_and_counted()
+{
+	local name i
+
+	name=$(printf %0255d 0)
+	cd /sys/fs/cgroup
+	for i in {1..17}; do
+		mkdir "$name"
+		cd "$name"
+		defer eval "cd .. && rmdir $name"
+	done
+	once -e context-switches
+	assert_eq $((i - 15)) "$(sample cgroups_omitted)"
+	assert_eq 15 "$(series 'cgroup_events_total{event="context-switches",id="/0' | wc -l)"
+}
+
+test_l3_events_have_a_series_for_each_domain()
+{
+	local misses='uncore_events_total{event="l3_misses",pmu="amd_l3",domain='
+
+	need l3 icount
+	serve
+	taskset -c 3 loop 640000000
+	scrape
+	assert_eq '"0"} "2"}' "$(series "$misses" | sed 's/.*=//; s/ .*//' | paste -sd' ')"
+	assert_between 10000000 13000000 "$(sample "$misses\"2\"")"
+	assert_between 1 3000000 "$(sample "$misses\"0\"")"
+	assert_near $((4 * $(sample "$misses\"2\""))) \
+		"$(sample "${misses/misses/accesses}\"2\"")" 1
+	assert_eq '' "$(series 'cgroup_events_total{event="l3')"
+}
+
+test_an_unknown_event_stops_no_other()
+{
+	once -e 'context-switches,cylces,software/config=2,name=faults/,{cs,cpu-migrations}'
+	assert_down cylces 'did you mean cycles|no PMU'
+	assert_eq 111111 "$(up context-switches)$(up faults)$(up cpu-migrations)"
+}
+
+test_without_a_pmu_nothing_reads_zero()
+{
+	need '!pmu'
+	exits 1 pmcx export --once
+	assert_down cycles 'no PMU'
+	assert_down instructions 'no PMU'
+}
+
+test_without_the_right_nothing_reads_zero()
+{
+	need pmu
+	exits 1 as_user pmcx export --once
+	assert_down cycles:u CAP_PERFMON
+	succeeds as_user +perfmon pmcx export --once
+	assert_eq 11 "$(up cycles)"
+}
+
+test_an_event_waits_for_a_counter_and_the_others_run_on()
+{
+	local before
+
+	need pmu amd disruptive
+	site_policy 'budget 1'
+	serve -e instructions,branches
+	scrape
+	assert_down branches 'no free counter'
+	before=$(of_cgroup instructions /)
+
+	site_policy 'budget 2'
+	scrape
+	assert_eq 1111 "$(up instructions)$(up branches)"
+	(($(of_cgroup instructions /) > before))
+	grep -q 'can now count branches by cgroup' "$tmp/log"
+}
+
+test_a_lost_counter_is_no_flat_line()
+{
+	need pmu amd disruptive
+	serve -e instructions
+	site_policy 'budget 0'
+	scrape
+	scrape
+	assert_down instructions 'no counter since the last scrape'
+
+	pmcx policy reset
+	scrape
+	assert_eq 11 "$(up instructions)"
+	assert_match '^0\.[0-9]*[1-9]' "$(sample 'cpu_missed_seconds_total{event="instructions"')"
+}
+
+test_a_withdrawn_grant_ends_the_series()
+{
+	need pmu disruptive
+	site_policy 'grant system kernel'
+	serve_with -all -e cycles
+	scrape
+	assert_eq 11 "$(up cycles)"
+	pmcx policy reset
+	scrape
+	assert_down cycles withdrew
+}
+
+test_totals_never_go_backwards_across_hotplug()
+{
+	local online=/sys/devices/system/cpu/cpu2/online state
+
+	need pmu model disruptive
+	serve
+	defer write_knob $online 1
+	for state in 0 1; do
+		scrape
+		grep '^pmcx_.*_events_total' "$tmp.out" >"$tmp/before"
+		write_knob $online $state
+		scrape
+		awk 'NR == FNR { now[$1] = $2; next } now[$1] == "" || now[$1] < $2' \
+			"$tmp.out" "$tmp/before" >"$tmp/fell"
+		assert_eq '' "$(<"$tmp/fell")"
+	done
+	assert_eq 1 "$(sample 'event_mark{event="cycles",scope="cpu",mark="cpu-offline"}')"
+}
+
+test_other_cpus_are_left_out()
+{
+	need pmu smp
+	once -C 1 -e cycles
+	assert_match '^[^ ]*cpu="1"} [0-9]+$' "$(series cpu_events_total)"
+}
+
+run_tests "$@"
