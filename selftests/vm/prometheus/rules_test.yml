@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# For promtool. On the model every cgroup has the same ratio; these differ.
+rule_files: [../../../examples/pmcx.rules.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'pmcx_cgroup_events_total{event="cycles",id="/a"}', values: 0+240x9}
+      - {series: 'pmcx_cgroup_events_total{event="instructions",id="/a"}', values: 0+300x9}
+      - {series: 'pmcx_cgroup_events_total{event="cycles",id="/a/b"}', values: 0+120x9}
+      - {series: 'pmcx_cgroup_events_total{event="instructions",id="/a/b"}', values: 0+240x9}
+      - {series: 'pmcx_cgroup_missed_seconds_total{event="cycles",id="/a/b"}', values: 1+0x9}
+      - {series: 'pmcx_cgroup_events_total{event="cycles",id="/idle"}', values: 0+0x9}
+      - {series: 'pmcx_cgroup_events_total{event="instructions",id="/idle"}', values: 0+0x9}
+      - {series: 'pmcx_cgroup_events_total{event="cycles",id="/gaps"}', values: 0+60x9}
+      - {series: 'pmcx_cgroup_events_total{event="instructions",id="/gaps"}', values: 0+60x9}
+      - {series: 'pmcx_cgroup_missed_seconds_total{event="cycles",id="/gaps"}', values: _x7 1 1}
+    promql_expr_test:
+      - expr: id:pmcx_instructions_per_cycle:rate5m + 0
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{id="/a"}', value: 1.25}
+          - {labels: '{id="/a/b"}', value: 2}
