@@ -25,7 +25,7 @@ test_a_healthy_machine_counts_on_every_counter()
 	cpus=$(</sys/devices/system/cpu/online) counters=$(pmcx info --json | jq .counters)
 	succeeds pmcx doctor
 	assert_no_match 'FAIL|note' "$out"
-	assert_match "kernel +$(uname -r)" "$out"
+	assert_match "kernel +$(uname -r | tr + .)" "$out"
 	assert_match "ok +pool +1 counter counted a known loop on CPU $cpus" "$out"
 	assert_match "ok +raw +$counters counters counted a known loop on CPU $cpus" "$out"
 	succeeds pmcx doctor --json
@@ -108,6 +108,7 @@ test_a_counter_that_does_not_count()
 test_the_docs()
 {
 	need pmu amd model
+	set_knob /proc/sys/kernel/nmi_watchdog 0
 	run_doc doctor.md "Doctor"
 }
 
