@@ -213,6 +213,15 @@ test_the_chosen_access_faults_once()
 	succeeds rdmsr $STORAGE
 }
 
+test_a_stuck_counter_counts_nothing()
+{
+	need pmu
+	modelctl stick 0xfff
+	defer modelctl stick 0
+	perf_count instructions:u -- loop 1000
+	assert_eq 0 "$count"
+}
+
 test_the_meter_counts_msr_accesses_and_instructions()
 {
 	local before after

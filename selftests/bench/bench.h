@@ -112,5 +112,6 @@ void bench_batch_everywhere(void);
 void bench_watch(void);
 void bench_sample(void);
 void bench_command(void);
+void bench_command_memory(void);
 
 #endif

@@ -2,6 +2,8 @@
 /* Whole commands, from spawn to exit. With a size, beside that many cgroups. */
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,14 +22,29 @@ static void run_command(void *quiet)
 		errx(1, "%s failed", argv[0]);
 }
 
-void bench_command(void)
+static posix_spawn_file_actions_t *prepare(void)
 {
-	posix_spawn_file_actions_t quiet;
+	static posix_spawn_file_actions_t quiet;
 
 	if (options.size)
 		cgroups_create();
 	posix_spawn_file_actions_init(&quiet);
 	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
 	posix_spawn_file_actions_adddup2(&quiet, STDOUT_FILENO, STDERR_FILENO);
-	report(measure_settled(run_command, &quiet, 1));
+	return &quiet;
+}
+
+void bench_command(void)
+{
+	report(measure_settled(run_command, prepare(), 1));
+}
+
+/* The peak resident size, which is at least this program's own before the exec. */
+void bench_command_memory(void)
+{
+	struct rusage usage;
+
+	run_command(prepare());
+	must(getrusage(RUSAGE_CHILDREN, &usage), "getrusage");
+	printf("{\"KiB\": %ld}\n", usage.ru_maxrss);
 }

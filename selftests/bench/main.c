@@ -45,6 +45,7 @@ static const struct {
 	{ "watch",		bench_watch },
 	{ "sample",		bench_sample },
 	{ "command",		bench_command },
+	{ "command-memory",	bench_command_memory },
 };
 
 bool subject_is(const char *name)

@@ -141,6 +141,8 @@ COMMANDS = [
              pmcx="-n 200 -- pmcx export --once"),
     programs("export-2000", "`export --once`, 2,000 cgroups", None,
              pmcx="-n 2000 -- pmcx export --once"),
+    Row("export-memory", "`export --once`, 2,000 cgroups: peak resident size",
+        "command-memory {} -n 2000 -- pmcx export --once", ()),
     *(Row(f"policy-{entries}", f"`policy load`, {entries:,} entries", "", (), commands=(
         ("pmcx", f"with_policy {entries} bench command any -- pmcx policy load /tmp/policy"),))
       for entries in (819, 8192)),

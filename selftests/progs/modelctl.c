@@ -13,6 +13,7 @@ static const char usage[] =
 	"usage: modelctl meter              instructions, MSR accesses, RDPMCs, IPIs\n"
 	"       modelctl fault MSR N        fault the Nth coming access; 0 disarms\n"
 	"       modelctl power SCALE        multiply the power drawn\n"
+	"       modelctl stick MASK         keep those core counters from counting\n"
 	"       modelctl trespasses MODULE  list and forget accesses past a closed gate";
 
 static uint32_t number(const char *text)
@@ -116,6 +117,8 @@ int main(int argc, char **argv)
 		printf("%" PRIu64 "\n", model_call(MODEL_FAULT, number(argv[2]), number(argv[3])));
 	else if (argc == 3 && !strcmp(argv[1], "power"))
 		model_call(MODEL_POWER_SCALE, number(argv[2]), 0);
+	else if (argc == 3 && !strcmp(argv[1], "stick"))
+		model_call(MODEL_STICK, number(argv[2]), 0);
 	else
 		errx(2, "%s", usage);
 	return 0;

@@ -35,6 +35,8 @@ enum model_request {
 	/* The block in slot EBX of the profile: its instructions, and its address. */
 	MODEL_PROFILE_COUNT,
 	MODEL_PROFILE_BLOCK,
+	/* Core counters in bitmap EBX, on all CPUs, hold values but count nothing. */
+	MODEL_STICK,
 };
 
 #define MODEL_PROFILE_SLOTS 131071

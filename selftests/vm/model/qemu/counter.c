@@ -8,6 +8,8 @@
 
 #define MERGED_HIGH_MAX 0xffff
 
+uint32_t pmu_stuck;
+
 uint64_t pmu_retired(const struct pmu_cpu *cpu)
 {
 	uint64_t sum = 0;
@@ -32,6 +34,8 @@ static void advance(struct pmu_cpu *cpu, unsigned int n, const uint64_t *delta)
 {
 	struct pmu_counter *c = &cpu->hw.counter[n];
 
+	if (qatomic_read(&pmu_stuck) & BIT(n))
+		return;
 	for (int t = 0; t < PMU_TALLIES; t++)
 		c->fraction += delta[t] * c->rate.of[t];
 	c->value += c->fraction / PMU_ONE;

@@ -113,6 +113,9 @@ uint64_t pmu_leaf(uint32_t request, uint32_t ebx, uint32_t edx)
 	case MODEL_PROFILE_COUNT:
 	case MODEL_PROFILE_BLOCK:
 		return pmu_profile_word(ebx, request == MODEL_PROFILE_BLOCK);
+	case MODEL_STICK:
+		qatomic_set(&pmu_stuck, ebx);
+		return 0;
 	default:
 		return 0;
 	}

@@ -186,6 +186,7 @@ bool pmu_read_zero(struct pmu_cpu *cpu, unsigned int n, uint64_t *val);
 bool pmu_write_ignored(struct pmu_cpu *cpu, unsigned int n, uint64_t val);
 
 /* counter.c */
+extern uint32_t pmu_stuck;
 uint64_t pmu_retired(const struct pmu_cpu *cpu);
 uint8_t pmu_contexts(bool kernel, bool user);
 void pmu_settle(struct pmu_cpu *cpu);
