@@ -58,7 +58,7 @@ test_addresses()
 
 test_only_a_get_of_the_metrics_is_a_scrape()
 {
-	serve
+	serve -e cycles
 	assert_eq 200 "$(status_of 'GET /metrics?x=1')"
 	assert_eq 200 "$(status_of 'HEAD /metrics')"
 	assert_eq 404 "$(status_of 'GET /other')"

@@ -197,7 +197,7 @@ static bool check_pmu(const struct pmcx_info *info)
 		finding("pmu", VERDICT_OK, "%u general and %u fixed counters, %u branch records",
 			info->counters, info->fixed_counters, info->lbr_depth);
 	} else if (info->features & PMCX_FEATURE_HYPERVISOR) {
-		finding("pmu", VERDICT_FAIL, "no PMU in this VM: the hypervisor hides the counters");
+		finding("pmu", VERDICT_FAIL, "no PMU in this VM: the hypervisor hides it");
 		next("qemu-system-x86_64 -cpu host,pmu=on ...  # in a cloud, a type with a PMU");
 	} else {
 		finding("pmu", VERDICT_FAIL, "no PMU that Linux can use");

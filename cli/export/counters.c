@@ -117,11 +117,12 @@ static void add_parsed(const char *name)
 {
 	for (unsigned int i = 0, count; i < pmcx_events_count(parsed); i += count) {
 		struct pmcx_event_info info = *pmcx_events_info(parsed, i);
-		const struct pmcx_event_info *next;
-
 		/* Types of core add up. Each uncore PMU has its own series. */
-		for (count = 1; count < MAX_ENCODINGS && !(info.flags & PMCX_EVENT_UNCORE); count++) {
-			next = pmcx_events_info(parsed, i + count);
+		const unsigned int most = info.flags & PMCX_EVENT_UNCORE ? 1 : MAX_ENCODINGS;
+
+		for (count = 1; count < most; count++) {
+			const struct pmcx_event_info *next = pmcx_events_info(parsed, i + count);
+
 			if (!next || !(next->flags & PMCX_EVENT_SAME_NAME))
 				break;
 		}
@@ -180,7 +181,8 @@ static bool find_pmu(uint32_t type, char pmu[PMU_NAME_MAX])
 		char line[16];
 
 		if (file && fgets(line, sizeof(line), file) && strtoul(line, NULL, 10) == type)
-			snprintf(pmu, PMU_NAME_MAX, "%s", strrchr(dirname(found.gl_pathv[i]), '/') + 1);
+			snprintf(pmu, PMU_NAME_MAX, "%s",
+				 strrchr(dirname(found.gl_pathv[i]), '/') + 1);
 		if (file)
 			fclose(file);
 	}
@@ -205,8 +207,8 @@ static int check_type(const struct cadvisor_event *event, const char *pmu)
 	if (*pmu || event->type < PERF_TYPE_MAX)
 		return 0;
 	return pmcx_fail(-ENOENT,
-			 "no PMU has type %u now; take \"type\" from " PMUS "/PMU/type, or list PMU/config=%#" PRIx64 "/ instead",
-			 event->type, event->config[0]);
+			 "no PMU has type %u now; take \"type\" from %s/PMU/type, or list PMU/config=%#llx/ instead",
+			 event->type, PMUS, (unsigned long long)event->config[0]);
 }
 
 /* Without a type, cAdvisor takes an uncore event's PMUs from a name like PMU/NAME. */

@@ -76,7 +76,7 @@ struct pmcx_count counter_count(const struct counter *counter, const struct pmcx
 void rows_export(struct set *set, const struct pmcx_table *table);
 
 /* registers.c */
-void registers_add(const char *name);
+void registers_add(const char *text);
 void registers_add_energy(int dev);
 void registers_open(int dev, const struct pmcx_cpus *cpus);
 void registers_export(void);

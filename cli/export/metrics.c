@@ -157,7 +157,7 @@ static void add_sample(enum metric metric, const struct text *what, const struct
 
 	if (!text->size)
 		add_header(metric);
-	end = reserve(text, strlen(metrics[metric].name) + labels + NUMBER_MAX + sizeof("{ \n"));
+	end = reserve(text, strlen(metrics[metric].name) + labels + NUMBER_MAX + sizeof("{}\n"));
 	end = stpcpy(end, metrics[metric].name);
 	if (labels) {
 		*end++ = '{';

@@ -60,7 +60,7 @@ static struct watched {
 static unsigned int nr_registers;
 
 #define for_each_watched(w) \
-	for (struct watched *w = registers; w < registers + nr_registers; w++)
+	for (struct watched *w = registers; (w) < registers + nr_registers; (w)++)
 
 void registers_add(const char *text)
 {

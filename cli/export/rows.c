@@ -151,8 +151,8 @@ static void export_cgroups(struct set *set, const struct pmcx_table *table)
 		if (too_long[row])
 			set->omitted += !removed;
 		else if (removed)
-			add_counts(get_legacy(&set->legacies, path, table->nr_events)->counts, table,
-				   row);
+			add_counts(get_legacy(&set->legacies, path, table->nr_events)->counts,
+				   table, row);
 		else
 			export_cgroup(set, table, row, path, &kept);
 	}

@@ -151,10 +151,10 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
 
 static enum MHD_Result send_hint(struct MHD_Connection *connection, unsigned int status)
 {
-	static char hint[] = "pmcx export answers GET /metrics\n";
+	static const char hint[] = "pmcx export answers GET /metrics\n";
 
 	return send_response(connection, status,
-			     MHD_create_response_from_buffer(strlen(hint), hint,
+			     MHD_create_response_from_buffer(strlen(hint), (void *)hint,
 							     MHD_RESPMEM_PERSISTENT));
 }
 

@@ -131,7 +131,7 @@ static void judge(struct counter *counter, const struct pmcx_table *table)
 
 	counter->last = now;
 	status_set(&counter->status,
-		   stalled ? "it has had no counter since the last scrape; run: pmcx doctor" : NULL);
+		   stalled ? "it had no counter since the last scrape; run: pmcx doctor" : NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		if (now.status & marks[i].bit)
 			metric_count(METRIC_EVENT_MARK, &counter->status.labels,
