@@ -33,7 +33,7 @@ _pmcx_value_kind()
 	local option='(-[[:alnum:]], )?'$prev
 
 	[[ $prev =~ ^--?[[:alnum:]][[:alnum:]-]*$ ]] || return 0
-	[[ $prev == --* ]] || option=$prev', --[a-z-]+'
+	[[ $prev == --* ]] || option=$prev'(, --[a-z-]+)'
 	sed -En "s/(^ +|.*\[)$option ([A-Z]+).*/\3/p" <<<"$help" | head -n 1
 }
 
