@@ -8,11 +8,15 @@
 
 #include "sampler.h"
 
-/* @twin: an earlier counter has the same task or CPU, and so the same time enabled. */
+/*
+ * @has_twin: a later counter, for another type of core, has the same task or CPU.
+ * The list has the latest first, so that one is also read first, and its time
+ * enabled is a time in which both were.
+ */
 struct counter {
 	struct list_head node;
 	struct perf_event *event;
-	bool twin;
+	bool has_twin;
 };
 
 /* Returns perf's error, or -ENOMEM. */
@@ -28,6 +32,7 @@ static int add_counter(struct sampler *sampler, struct perf_event_attr *attr, in
 	attr->sample_period = sampler->period;
 	if (sampler->flags & PMCX_SAMPLE_BRANCHES) {
 		attr->sample_type = PERF_SAMPLE_BRANCH_STACK;
+		attr->sample_max_stack = sampler->sink.max_branches;
 		attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY |
 					   (attr->exclude_user ? 0 : PERF_SAMPLE_BRANCH_USER) |
 					   (attr->exclude_kernel ? 0 : PERF_SAMPLE_BRANCH_KERNEL);
@@ -37,8 +42,10 @@ static int add_counter(struct sampler *sampler, struct perf_event_attr *attr, in
 		kfree(counter);
 		return PTR_ERR(event);
 	}
-	*counter = (struct counter){ .event = event, .twin = twin };
-	list_add_tail(&counter->node, &sampler->counters);
+	if (twin)
+		list_first_entry(&sampler->counters, struct counter, node)->has_twin = true;
+	*counter = (struct counter){ .event = event };
+	list_add(&counter->node, &sampler->counters);
 	return 0;
 }
 
@@ -47,7 +54,7 @@ static void read_counter(const struct counter *counter, struct pmcx_count *sum)
 	u64 enabled, counted;
 
 	sum->value += perf_event_read_value(counter->event, &enabled, &counted);
-	sum->time_enabled += counter->twin ? 0 : enabled;
+	sum->time_enabled += counter->has_twin ? 0 : enabled;
 	sum->time_counted += counted;
 }
 
@@ -204,9 +211,8 @@ void pmcx_counters_read(const struct sampler *sampler, struct pmcx_count *count)
 	if (sampler->has_roster && !sampler->stream.state)
 		count->status |= READ_ONCE(sampler->roster.status);
 
-	/* Twins are read one after the other, so their times need not add up exactly. */
 	count->time_counted = min(count->time_counted, count->time_enabled);
-	if (count->time_counted < count->time_enabled - count->time_enabled / 1024)
+	if (count->time_counted < count->time_enabled)
 		count->status |= PMCX_COUNT_PARTIAL;
 }
 
