@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The output of pmcx watch. */
+#ifndef CLI_WATCH_H
+#define CLI_WATCH_H
+
+#include <pmcx.h>
+
+/* A table, unless there is @json or a @separator. */
+struct watch_format {
+	bool json;
+	const char *separator;
+	size_t name_width;
+};
+
+enum watch_unit {
+	WATCH_PLAIN,
+	WATCH_EVENTS,
+	WATCH_ENERGY,
+	WATCH_FREQUENCY,
+};
+
+/* @time is in seconds from the start. A @total or @rate that there is not is NAN. */
+struct watch_row {
+	long double total;
+	double time;
+	unsigned int cpu;
+	const char *name;
+	bool has_value;
+	uint64_t value;
+	double rate;
+	enum watch_unit unit;
+	enum pmcx_reason reason;
+	bool gap;
+};
+
+void watch_print_header(const struct watch_format *format);
+void watch_print(const struct watch_format *format, const struct watch_row *row);
+void watch_print_lost(const struct watch_format *format, const struct pmcx_lost *lost);
+
+#endif

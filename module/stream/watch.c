@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Watches: streams that a timer on each CPU of a batch feeds. */
+#include <linux/file.h>
+#include <linux/slab.h>
+
+#include "ioctl.h"
+#include "stream.h"
+#include "watch.h"
+
+/* A timer counts once against the quota for each thousand reads a second. */
+#define READS_PER_CHARGE	1000
+#define READS_PER_INTERRUPT	8
+
+#define to_watch(s)	container_of(s, struct watch, stream)
+
+static void watch_update(struct pmcx_power_watch *power, bool asleep)
+{
+	struct watch *watch = container_of(power, struct watch, power);
+
+	mutex_lock(&watch->stream.lock);
+	watch->start = watch->start ?: ktime_get_ns();
+	if (!watch->stream.state)
+		pmcx_posts_update(watch, asleep);
+	mutex_unlock(&watch->stream.lock);
+}
+
+static bool watch_allowed(struct pmcx_stream *stream)
+{
+	return pmcx_plan_allowed(to_watch(stream)->plan);
+}
+
+static void watch_count(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
+{
+	totals->count.status = to_watch(stream)->status;
+}
+
+static void watch_stop(struct pmcx_stream *stream)
+{
+	struct watch *watch = to_watch(stream);
+
+	if (watch->posts)
+		pmcx_posts_stop(watch);
+}
+
+static void watch_free(struct pmcx_stream *stream)
+{
+	struct watch *watch = to_watch(stream);
+
+	if (watch->posts)
+		pmcx_power_unwatch(&watch->power);
+	kvfree(watch->posts);
+	kvfree(watch->odometers);
+	kvfree(watch->results);
+	if (watch->batch)
+		fput(watch->batch);
+	kfree(watch);
+}
+
+static const struct pmcx_source watch_source = {
+	.name		= "[pmcx-watch]",
+	.allowed	= watch_allowed,
+	.count		= watch_count,
+	.stop		= watch_stop,
+	.free		= watch_free,
+};
+
+static int take_batch(struct watch *watch, int fd, struct pmcx_refusal *why)
+{
+	const struct pmcx_plan *plan;
+	u64 charge;
+
+	watch->batch = fget(fd);
+	plan = watch->batch ? pmcx_batch_plan(watch->batch) : NULL;
+	if (!plan || plan->client != watch->stream.object.client)
+		return -EBADF;
+	if (plan->writes)
+		return -EINVAL;
+	if (plan->longest > PMCX_MAX_WATCHED)
+		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_WATCHED);
+	if (!pmcx_plan_allowed(plan))
+		return pmcx_refuse(why, PMCX_REASON_REVOKED, PMCX_NO_INDEX, 0);
+	watch->plan = plan;
+
+	charge = DIV_ROUND_UP((plan->longest + READS_PER_INTERRUPT) *
+			      (NSEC_PER_SEC / READS_PER_CHARGE), watch->interval);
+	return pmcx_object_charge(&watch->stream.object, PMCX_QUOTA_TIMERS,
+				  charge * cpumask_weight(plan->cpus), why);
+}
+
+static int set_up(struct watch *watch, struct pmcx_watch_open *open)
+{
+	const bool rings = !(open->header.flags & PMCX_WATCH_LATEST_ONLY);
+	struct pmcx_refusal *why = &open->header.refusal;
+	const struct pmcx_plan *plan;
+	unsigned int cpu, i = 0;
+	int err;
+
+	err = take_batch(watch, open->batch, why);
+	if (err)
+		return err;
+	plan = watch->plan;
+
+	open->rings.wakeup = open->rings.wakeup ?: 1;
+	err = pmcx_stream_add_rings(&watch->stream, &open->rings,
+				    rings ? cpumask_weight(plan->cpus) : 0, plan->nr_steps, why);
+	if (err)
+		return err;
+
+	watch->results = kvcalloc(plan->nr_steps, sizeof(*watch->results), GFP_KERNEL_ACCOUNT);
+	watch->odometers = kvcalloc(plan->nr_steps, sizeof(*watch->odometers), GFP_KERNEL_ACCOUNT);
+	if (watch->results && watch->odometers)
+		watch->posts = kvcalloc(nr_cpu_ids, sizeof(*watch->posts), GFP_KERNEL_ACCOUNT);
+	if (!watch->posts)
+		return -ENOMEM;
+
+	for_each_cpu(cpu, plan->cpus)
+		pmcx_post_init(watch, cpu, rings ? &watch->stream.writers[i++] : NULL);
+	pmcx_power_watch(&watch->power, watch_update);
+	return 0;
+}
+
+long pmcx_watch_open(void *object, void *request)
+{
+	struct pmcx_watch_open *open = request;
+	struct pmcx_refusal *why = &open->header.refusal;
+	struct watch *watch;
+	int err;
+
+	if (open->reserved || open->interval >= BIT_ULL(60))
+		return -EINVAL;
+	if (open->interval < PMCX_MIN_INTERVAL)
+		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MIN_INTERVAL);
+
+	watch = kzalloc(sizeof(*watch), GFP_KERNEL_ACCOUNT);
+	if (!watch)
+		return -ENOMEM;
+	err = pmcx_stream_create(&watch->stream, &watch_source, object, why);
+	if (err) {
+		kfree(watch);
+		return err;
+	}
+	watch->interval = open->interval;
+	return pmcx_stream_publish(&watch->stream, set_up(watch, open));
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_STREAM_WATCH_H
+#define PMCX_STREAM_WATCH_H
+
+#include <linux/hrtimer.h>
+
+#include "counter/power.h"
+#include "file.h"
+#include "msr/plan.h"
+
+/**
+ * struct odometer - follows one step's register across wraps
+ * @mask: its bits that count
+ * @last: their value at the last read, if @primed
+ * @total: how far they have gone
+ * @primed: there has been no break since that read
+ * @gap: there was one that no value has shown yet
+ */
+struct odometer {
+	u64 mask;
+	u64 last;
+	u64 total;
+	bool primed;
+	bool gap;
+};
+
+/**
+ * struct post - a watch on one CPU
+ * @timer: pinned there
+ * @watch: that it belongs to
+ * @writer: its ring, or NULL
+ * @tick: the next that is due
+ * @cpu: where
+ * @epoch: the CPU's, when the timer was started
+ * @running: it has been started, and not cancelled
+ * @offline: the latest values say so
+ * @wraps: some register needs the guard
+ *
+ * While @running, only the timer touches this, and the values of its steps.
+ * Otherwise the stream's lock guards them.
+ */
+struct post {
+	struct hrtimer timer;
+	struct watch *watch;
+	struct pmcx_writer *writer;
+	u64 tick;
+	unsigned int cpu;
+	unsigned int epoch;
+	bool running;
+	bool offline;
+	bool wraps;
+} ____cacheline_aligned;
+
+/**
+ * struct watch - a batch on a timer
+ * @stream: its rings and latest values
+ * @batch: keeps @plan alive
+ * @plan: what to read
+ * @power: restarts timers, once @posts is there
+ * @start: the time of tick 0
+ * @interval: between ticks
+ * @status: PMCX_COUNT_*, under the stream's lock
+ * @results: by index in the batch
+ * @odometers: by step
+ * @posts: by CPU
+ */
+struct watch {
+	struct pmcx_stream stream;
+	struct file *batch;
+	const struct pmcx_plan *plan;
+	struct pmcx_power_watch power;
+	u64 start;
+	u64 interval;
+	u32 status;
+	struct pmcx_msr_result *results;
+	struct odometer *odometers;
+	struct post *posts;
+};
+
+void pmcx_post_init(struct watch *watch, unsigned int cpu, struct pmcx_writer *writer);
+void pmcx_posts_update(struct watch *watch, bool asleep);
+void pmcx_posts_stop(struct watch *watch);
+
+#endif
