@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+// rig: 6.1/zen2 6.12/zen5,zen5-lbr8,intel 7.3/zen5
+/* Branch records. */
+#include <cpuid.h>
+#include <fcntl.h>
+
+#include "lib/hot.h"
+#include "lib/streams.h"
+#include "lib/test.h"
+
+static struct pmcx_stream *with_branches(const char *event, uint64_t period)
+{
+	return SAMPLER(pmcx_open(O_RDONLY), event, .period = period, .flags = PMCX_SAMPLE_BRANCHES,
+		       .rings.size = 1 << 20);
+}
+
+static unsigned int depth_of_cpuid(void)
+{
+	unsigned int eax, ebx = 0, ecx, edx;
+
+	__get_cpuid(0x80000022, &eax, &ebx, &ecx, &edx);
+	return ebx >> 4 & 0x3f;
+}
+
+static void check_zigzag(struct __test_metadata *_metadata, const struct pmcx_sample *sample)
+{
+	unsigned int skips = 0;
+
+	ASSERT_EQ(depth_of_cpuid(), sample->nr_branches);
+	EXPECT_EQ(sizeof(*sample) + sample->nr_branches * sizeof(struct pmcx_branch),
+		  sample->record.size);
+
+	for (unsigned int i = 0; i < sample->nr_branches; i++) {
+		const struct pmcx_branch *branch = &sample->branches[i];
+		const bool skip = branch->from == (uintptr_t)zigzag_skip;
+
+		EXPECT_TRUE(skip || branch->from == (uintptr_t)zigzag_loop);
+		EXPECT_EQ(skip ? (uintptr_t)zigzag_skipped : (uintptr_t)zigzag, branch->to);
+		EXPECT_EQ(skip ? PMCX_BRANCH_MISPREDICTED : 0, branch->flags);
+		/* The pattern is skip, loop, loop. */
+		EXPECT_EQ(sample->branches[i % 3].from, branch->from);
+		skips += i < 3 && skip;
+	}
+	EXPECT_EQ(1U, skips);
+}
+
+TEST(branches_are_those_of_the_program_at_the_depth_of_cpuid)
+{
+	const struct pmcx_sample *sample;
+	struct pmcx_stream *stream;
+	unsigned int checked = 0;
+
+	NEED("lbr model");
+	ASSERT_EQ(0, become_user(0));
+	stream = with_branches("instructions:u", PERIOD);
+	ASSERT_OPENED(stream);
+	zigzag(200000);
+	ASSERT_EQ(0, pmcx_stream_stop(stream));
+
+	for (; (sample = pmcx_stream_next_sample(stream)); checked++)
+		if (checked < 17)
+			check_zigzag(_metadata, sample);
+	EXPECT_EQ(18U, checked);
+}
+
+static void sample_system_calls(struct __test_metadata *_metadata, const char *event,
+				uint64_t period, struct harvest *sum)
+{
+	struct pmcx_stream *stream = with_branches(event, period);
+
+	ASSERT_OPENED(stream);
+	for (int i = 0; i < 2000; i++)
+		getppid();
+	ASSERT_EQ(0, harvest_all(stream, sum));
+	EXPECT_LT(20U, sum->samples);
+	EXPECT_LT(sum->samples, sum->branches);
+}
+
+TEST(neither_end_of_a_users_branch_is_in_the_kernel)
+{
+	struct harvest sum = {};
+
+	NEED("lbr");
+	ASSERT_EQ(0, become_user(0));
+	sample_system_calls(_metadata, "instructions:u", 499, &sum);
+	EXPECT_EQ(0U, sum.kernel_addresses);
+}
+
+TEST(kernel_branches_come_with_a_kernel_event)
+{
+	struct harvest sum = {};
+
+	NEED("lbr root");
+	sample_system_calls(_metadata, "instructions", 20011, &sum);
+	EXPECT_LT(sum.samples, sum.kernel_addresses);
+}
+
+TEST(a_cpu_without_branch_records_says_so)
+{
+	NEED("pmu !lbr");
+	EXPECT_REFUSED(with_branches("cycles:u", PERIOD), EOPNOTSUPP,
+		       PMCX_REASON_NO_BRANCH_RECORDS);
+}
+
+TEST(a_clock_has_no_branch_records)
+{
+	NEED("lbr");
+	EXPECT_REFUSED(with_branches("cpu-clock", PERIOD), ENOENT, PMCX_REASON_BAD_EVENT);
+}
+
+TEST_HARNESS_MAIN
