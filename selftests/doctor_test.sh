@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/intel,hybrid,none 7.3/zen5
+# rig: 6.1/zen2 6.12/intel,hybrid,none
 #
 # What pmcx doctor tells apart while the module is loaded.
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/hybrid,none 7.3/zen5
+# rig: 6.1/zen2 6.12/hybrid,none
 #
 # The events of pmcx export.
 

@@ -59,9 +59,6 @@ static struct watched {
 
 static unsigned int nr_registers;
 
-#define for_each_watched(w) \
-	for (struct watched *w = registers; (w) < registers + nr_registers; (w)++)
-
 void registers_add(const char *text)
 {
 	const struct pmcx_bits bits = cli_bits(text);
@@ -69,7 +66,7 @@ void registers_add(const char *text)
 	struct watched *added = &registers[nr_registers];
 	char name[CLI_BITS_NAME_MAX];
 
-	for_each_watched(w)
+	for (struct watched *w = registers; w < registers + nr_registers; w++)
 		if (w->bits.msr == bits.msr && w->bits.mask == bits.mask)
 			return;
 	if (nr_registers++ == MAX_REGISTERS)
@@ -145,7 +142,7 @@ static struct pmcx_stream *open_watch(int dev, struct watched *w)
 
 void registers_open(int dev, const struct pmcx_cpus *cpus)
 {
-	for_each_watched(w) {
+	for (struct watched *w = registers; w < registers + nr_registers; w++) {
 		if (!w->nr_domains)
 			find_domains(w, cpus);
 		if (!w->stream)
@@ -195,7 +192,7 @@ static void export_stream(struct watched *w)
 
 void registers_export(void)
 {
-	for_each_watched(w) {
+	for (struct watched *w = registers; w < registers + nr_registers; w++) {
 		if (w->stream)
 			export_stream(w);
 		status_export(&w->status, METRIC_REGISTER_UP, METRIC_REGISTER_ERROR);
