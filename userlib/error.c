@@ -26,7 +26,7 @@ static const char *const formats[] = {
 	[PMCX_REASON_READ_ONLY] =
 		"the register or the descriptor is read-only",
 	[PMCX_REASON_OUTSIDE_MASK] =
-		"bits %#llx are outside the allowed mask; see: pmcx policy show",
+		"bits %#llx are outside the allowed mask, or absent on this CPU; see: pmcx policy show",
 	[PMCX_REASON_LOCKDOWN] =
 		"kernel lockdown refuses every MSR write; boot without Secure Boot or lockdown=",
 	[PMCX_REASON_REVOKED] =

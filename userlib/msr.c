@@ -5,14 +5,18 @@
 
 #include "msr.h"
 
+static uint64_t ceiling_of(uint32_t msr)
+{
+	const struct pmcx_register *reg = pmcx_register_find(msr);
+
+	return reg ? pmcx_register_ceiling(reg) : UINT64_MAX;
+}
+
 /* The line of a policy file that would allow @op. */
 static void policy_line(const struct pmcx_msr_op *op, const char *name, char *line, size_t size)
 {
-	const struct pmcx_register *reg = pmcx_register_find(op->msr);
-	const uint64_t ceiling = reg ? pmcx_register_ceiling(reg) : UINT64_MAX;
-
 	if (op->mask)
-		snprintf(line, size, "write %s mask %#llx", name, op->mask & ceiling);
+		snprintf(line, size, "write %s mask %#llx", name, op->mask & ceiling_of(op->msr));
 	else
 		snprintf(line, size, "read %s", name);
 }
@@ -20,10 +24,17 @@ static void policy_line(const struct pmcx_msr_op *op, const char *name, char *li
 int lib_msr_failed(int err, const struct pmcx_msr_op *op)
 {
 	const struct pmcx_refusal *why = pmcx_last_refusal();
+	const unsigned long long above = why->detail & ~ceiling_of(op->msr);
 	char name[PMCX_REGISTER_NAME_MAX], line[2 * PMCX_REGISTER_NAME_MAX];
 
 	pmcx_register_name(op->msr, name);
 	policy_line(op, name, line, sizeof(line));
+	if (why->reason == PMCX_REASON_FEATURE_OFF && op->mask)
+		lib_reword(err, "ABMC is off; switch it on first, as in: pmcx write L3_QOS_EXT_CFG.ABMC_EN=1 %s=VALUE -- COMMAND",
+			   name);
+	if (why->reason == PMCX_REASON_OUTSIDE_MASK && above)
+		return lib_reword(err, "%s: bits %#llx are above the ceiling; no policy lets them be written",
+				  name, above);
 
 	switch (why->reason) {
 	case PMCX_REASON_NOT_IN_POLICY:
