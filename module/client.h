@@ -19,6 +19,7 @@
  * @cpus: those that it may use; only ever shrinks
  * @cred: the opener's
  * @read_only: it changes nothing
+ * @leased: it has had a lease, so its reads may need verifying
  * @lost: by enum pmcx_lease, the reason why that lease was taken away
  * @closed: the device's descriptor is gone, though its objects may live on
  * @writer: the process that last wrote through it, or NULL
@@ -30,7 +31,7 @@
  *
  * pmcx_clients_lock guards @node, and changes of rights and their limits.
  * pmcx_policy_lock guards changes of @rules and @cpus. All of those are read
- * under RCU. pmcx_write_lock() guards @closed and @writer.
+ * under RCU. pmcx_write_lock() guards changes of @leased, @closed and @writer.
  */
 struct pmcx_client {
 	u32 reach;
@@ -39,6 +40,7 @@ struct pmcx_client {
 	cpumask_var_t cpus;
 	const struct cred *cred;
 	bool read_only;
+	bool leased;
 	u8 lost[PMCX_NR_LEASES];
 	bool closed;
 	struct pid *writer;

@@ -54,6 +54,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define per_cpu_llc_id	topology_physical_package_id
 #endif
 
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef HAVE_FILE_USER_PATH
 #define file_user_path(file)	(&(file)->f_path)
 #endif

@@ -5,6 +5,7 @@
 
 #include "caps.h"
 #include "client.h"
+#include "compat.h"
 #include "counter/counter.h"
 #include "ioctl.h"
 #include "msr/msr.h"
@@ -112,32 +113,44 @@ int pmcx_cpumask_from_user(struct cpumask *cpus, const struct pmcx_cpumask *from
 	return cpumask_empty(cpus) ? -EINVAL : 0;
 }
 
-static long pmcx_request(const struct pmcx_op *op, void *object,
-			 struct pmcx_header __user *user)
+/* A structure that is not of the module's size: from a newer header, or wrong. */
+static noinline int copy_other_size(const struct pmcx_op *op, struct pmcx_header *header,
+				    const void __user *user)
+{
+	if (header->size < op->size)
+		return -EINVAL;
+	if (header->size > PAGE_SIZE)
+		return -E2BIG;
+	return copy_struct_from_user(header, op->size, user, header->size);
+}
+
+/*
+ * The table's sizes are bounded at build time. That hardened usercopy checks them
+ * again would make a read of one register a tenth dearer, hence the underscores.
+ */
+static __always_inline long pmcx_request(const struct pmcx_op *op, void *object,
+					 struct pmcx_header __user *user)
 {
 	union {
 		struct pmcx_header header;
 		u8 bytes[PMCX_REQUEST_MAX];
-	} request;
+	} request __uninitialized;
 	struct pmcx_header *header = &request.header;
-	u32 size;
 	long ret;
 
-	if (get_user(size, &user->size))
+	if (_copy_from_user(&request, user, op->size))
 		return -EFAULT;
-	if (size < op->size)
-		return -EINVAL;
-	if (size > PAGE_SIZE)
-		return -E2BIG;
-	ret = copy_struct_from_user(&request, op->size, user, size);
-	if (ret)
-		return ret;
+	if (unlikely(header->size != op->size)) {
+		ret = copy_other_size(op, header, user);
+		if (ret)
+			return ret;
+	}
 
 	header->refusal = (struct pmcx_refusal){ .index = PMCX_NO_INDEX };
 	ret = header->flags & ~op->flags ? -EINVAL : op->run(object, &request);
 
 	if (op->reply)
-		return copy_to_user(user, &request, op->size) ? -EFAULT : ret;
+		return _copy_to_user(user, &request, op->size) ? -EFAULT : ret;
 	if (ret < 0 && copy_to_user(&user->refusal, &header->refusal, sizeof(header->refusal)))
 		return -EFAULT;
 	return ret;

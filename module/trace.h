@@ -87,17 +87,24 @@ TRACE_EVENT(denied,
 TRACE_DEFINE_ENUM(PMCX_LEASE_PMU);
 TRACE_DEFINE_ENUM(PMCX_LEASE_QOS);
 
-/* A lease is taken, or ends; @reason is why it was taken away. */
+/*
+ * A write takes a lease, or the lease ends; @reason is why it was taken away. perf
+ * puts a filter on every event of a group, so all of them have @msr and @val.
+ */
 TRACE_EVENT(lease,
-	TP_PROTO(u32 lease, bool take, u32 reason, pid_t pid),
-	TP_ARGS(lease, take, reason, pid),
+	TP_PROTO(u32 lease, bool take, u32 msr, u64 val, u32 reason, pid_t pid),
+	TP_ARGS(lease, take, msr, val, reason, pid),
 	TP_STRUCT__entry(
+		__field(u64, val)
+		__field(u32, msr)
 		__field(u32, lease)
 		__field(u32, reason)
 		__field(pid_t, pid)
 		__field(bool, take)
 	),
 	TP_fast_assign(
+		__entry->val = val;
+		__entry->msr = msr;
 		__entry->lease = lease;
 		__entry->reason = reason;
 		__entry->pid = pid;
@@ -109,24 +116,26 @@ TRACE_EVENT(lease,
 		  __entry->pid, pmcx_print_reason(__entry->reason))
 );
 
-/* The pool has added a counter on @cpu, or removed one. */
+/* The pool has added a counter on @cpu, or removed one. @val is its config. */
 TRACE_EVENT(counter,
 	TP_PROTO(unsigned int cpu, u32 type, u64 config, bool add),
 	TP_ARGS(cpu, type, config, add),
 	TP_STRUCT__entry(
-		__field(u64, config)
+		__field(u64, val)
+		__field(u32, msr)
 		__field(u32, type)
 		__field(u32, target_cpu)
 		__field(bool, add)
 	),
 	TP_fast_assign(
-		__entry->config = config;
+		__entry->val = config;
+		__entry->msr = 0;
 		__entry->type = type;
 		__entry->target_cpu = cpu;
 		__entry->add = add;
 	),
 	TP_printk("%s cpu=%u type=%u config=0x%llx", __entry->add ? "add" : "remove",
-		  __entry->target_cpu, __entry->type, __entry->config)
+		  __entry->target_cpu, __entry->type, __entry->val)
 );
 
 #endif

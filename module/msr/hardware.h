@@ -46,10 +46,17 @@ static inline u64 pmcx_merge(const struct pmcx_reg *reg, u64 old, u64 mask, u64 
 	return (old & ~(mask | reg->cleared)) | (value & mask);
 }
 
-/* Runs @fn on @cpu with interrupts off. Returns false if the CPU is offline. */
-static __always_inline bool pmcx_call_on(unsigned int cpu, smp_call_func_t fn, void *info)
+/* Runs @fn on @cpu with interrupts off, unless the CPU is offline. */
+static __always_inline void pmcx_call_on(unsigned int cpu, smp_call_func_t fn, void *info)
 {
-	return !smp_call_function_single(cpu, fn, info, true);
+	if (cpu == get_cpu()) {
+		local_irq_disable();
+		fn(info);
+		local_irq_enable();
+	} else {
+		smp_call_function_single(cpu, fn, info, true);
+	}
+	put_cpu();
 }
 
 #endif

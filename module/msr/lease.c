@@ -373,8 +373,10 @@ int pmcx_lease_claim(struct pmcx_client *client, const struct pmcx_step *step,
 		err = reserve(lease, step, why);
 		if (err)
 			return err;
+		WRITE_ONCE(client->leased, true);
 		WRITE_ONCE(lease->owner, client);
-		trace_lease(step->reg->lease, true, PMCX_REASON_NONE, pid_nr(client->writer));
+		trace_lease(step->reg->lease, true, step->op.msr, step->op.value, PMCX_REASON_NONE,
+			    pid_nr(client->writer));
 	}
 	__cpumask_set_cpu(step->op.cpu, &lease->cpus);
 	lease->written[step->reg->slot] |= step->allowed;
@@ -405,7 +407,7 @@ void pmcx_lease_end(enum pmcx_lease id, struct pmcx_refusal *report)
 	cpumask_clear(&lease->cpus);
 	memset(lease->written, 0, sizeof(lease->written));
 
-	trace_lease(id, false, lease->owner->lost[id], pid_nr(lease->owner->writer));
+	trace_lease(id, false, 0, 0, lease->owner->lost[id], pid_nr(lease->owner->writer));
 	/* A reader who sees the lease gone also sees why it was lost. */
 	smp_store_release(&lease->owner, NULL);
 	unreserve(lease);

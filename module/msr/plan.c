@@ -6,7 +6,6 @@
 #include <linux/uaccess.h>
 
 #include "check.h"
-#include "hardware.h"
 #include "ioctl.h"
 
 /* An operation on a CPU that does not exist is sorted as CPU 0's, and refused later. */
@@ -121,24 +120,12 @@ bool pmcx_plan_allowed(const struct pmcx_plan *plan)
 	return true;
 }
 
-static bool has_steps_left(int cpu, void *info)
+bool pmcx_round_has_steps(int cpu, void *round)
 {
 	u32 from, to;
 
-	pmcx_round_span(info, cpu, &from, &to);
+	pmcx_round_span(round, cpu, &from, &to);
 	return from < to;
-}
-
-/* Calls @fn with @round on every online CPU that has steps in it, and waits. */
-void pmcx_round_run(struct pmcx_round *round, smp_call_func_t fn)
-{
-	const struct pmcx_plan *plan = round->plan;
-
-	if (plan->longest == plan->nr_steps)
-		pmcx_call_on(plan->steps[0].op.cpu, fn, round);
-	else
-		on_each_cpu_cond_mask(round->offset ? has_steps_left : NULL, fn, round, true,
-				      plan->cpus);
 }
 
 u64 pmcx_step_counter_mask(const struct pmcx_step *step)

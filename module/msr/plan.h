@@ -5,12 +5,12 @@
 
 #include <linux/cpumask.h>
 #include <linux/pmcx.h>
-#include <linux/smp.h>
+
+#include "hardware.h"
 
 struct file;
 struct pmcx_client;
 struct pmcx_held;
-struct pmcx_reg;
 
 /**
  * struct pmcx_step - one checked access
@@ -113,7 +113,19 @@ static inline void pmcx_round_span(const struct pmcx_round *round, unsigned int 
 	*to = min(first[1], *from + PMCX_BATCH_ROUND);
 }
 
-void pmcx_round_run(struct pmcx_round *round, smp_call_func_t fn);
+bool pmcx_round_has_steps(int cpu, void *round);
+
+/* Calls @fn with @round on every online CPU that has steps in it, and waits. */
+static __always_inline void pmcx_round_run(struct pmcx_round *round, smp_call_func_t fn)
+{
+	const struct pmcx_plan *plan = round->plan;
+
+	if (plan->longest == plan->nr_steps)
+		pmcx_call_on(plan->steps[0].op.cpu, fn, round);
+	else
+		on_each_cpu_cond_mask(round->offset ? pmcx_round_has_steps : NULL, fn, round, true,
+				      plan->cpus);
+}
 
 /* The bits of the step's register, from bit 0, that count up and wrap; else 0. */
 u64 pmcx_step_counter_mask(const struct pmcx_step *step);

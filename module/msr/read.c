@@ -8,8 +8,8 @@
 #include "msr.h"
 #include "trace.h"
 
-static __always_inline enum pmcx_reason read_here(const struct pmcx_reg *reg, u32 msr, pid_t pid,
-						  u64 *value)
+static __always_inline enum pmcx_reason read_here(const struct pmcx_reg *reg, u32 msr,
+						  const pid_t *pid, u64 *value)
 {
 	u64 raw;
 
@@ -18,7 +18,8 @@ static __always_inline enum pmcx_reason read_here(const struct pmcx_reg *reg, u3
 		return pmcx_fault_reason(reg);
 	}
 	*value = raw & reg->visible;
-	trace_msr_read(msr, *value, pid);
+	if (trace_msr_read_enabled())
+		trace_msr_read(msr, raw & reg->visible, *pid);
 	return PMCX_REASON_NONE;
 }
 
@@ -27,7 +28,7 @@ enum pmcx_reason pmcx_step_read(struct pmcx_client *client, const struct pmcx_st
 				pid_t pid, u64 *value)
 {
 	const struct pmcx_reg *reg = step->reg;
-	const enum pmcx_reason reason = read_here(reg, step->op.msr, pid, value);
+	const enum pmcx_reason reason = read_here(reg, step->op.msr, &pid, value);
 
 	return reg->lease ? pmcx_lease_verify(client, reg->lease) ?: reason : reason;
 }
@@ -66,13 +67,14 @@ bool pmcx_plan_read(const struct pmcx_plan *plan, u32 from, u32 to, u64 time,
 
 	for (; step < end; step++) {
 		struct pmcx_msr_result *result = &results[step->index];
-		const u32 reason = read_here(step->reg, step->op.msr, plan->pid, &result->value);
+		const u32 reason = read_here(step->reg, step->op.msr, &plan->pid, &result->value);
 
 		result->time = time;
 		result->reason = reason;
 		failed |= reason;
 	}
-	if (plan->leases && !verify_results(plan, from, to, results))
+	if (plan->leases && READ_ONCE(plan->client->leased) &&
+	    !verify_results(plan, from, to, results))
 		return false;
 	return !failed;
 }
@@ -136,8 +138,8 @@ long pmcx_msr_read_ioctl(void *object, void *request)
 		put_cpu();
 		return refuse_read(client, msr, PMCX_REASON_NONE);
 	}
-	if (op->cpu == here && !reg->lease)
-		reason = read_here(reg, op->msr, task_tgid_nr(current), &op->value);
+	if (op->cpu == here && !(reg->lease && READ_ONCE(client->leased)))
+		reason = read_here(reg, op->msr, &current->tgid, &op->value);
 	else
 		reason = read_on(client, reg, op);
 	put_cpu();
