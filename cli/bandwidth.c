@@ -94,7 +94,7 @@ static void probe(struct meter *meter)
 
 	if (pmcx_msr_query(meter->dev, PMCX_THIS_CPU, on.msr, on.mask, 0, NULL)) {
 		if (pmcx_last_refusal()->reason == PMCX_REASON_ABSENT)
-			cli_die("this CPU has no ABMC; count traffic with uncore events instead, such as: pmcx stat -a -e l3_misses");
+			cli_die("this CPU has no ABMC; try: pmcx stat -a -e l3_misses");
 		cli_die("%s", pmcx_error());
 	}
 
@@ -188,7 +188,7 @@ static void print_json(double time, const char *cpus, const double *rates)
 
 	for (size_t i = 0; i <= NR_COLUMNS; i++)
 		json_object_set_new(json, i < NR_COLUMNS ? columns[i].key : "total",
-				    isnan(rates[i]) ? json_null() : json_integer(llrint(rates[i])));
+				    isnan(rates[i]) ? json_null() : json_integer(rates[i]));
 	cli_json_print(stdout, json);
 }
 

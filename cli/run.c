@@ -132,7 +132,7 @@ int cmd_run(int argc, char **argv)
 	if (!file.name || optind == argc)
 		cli_misuse("give --policy FILE and a command");
 	if (cli_in_job())
-		cli_die("this is a job already, whose descriptor would stay narrowed; unset PMCX_FD to start from your own rights");
+		cli_die("this is a job already; unset PMCX_FD to start one from your own rights");
 
 	cli_policy_read(&file);
 	if (job.user)

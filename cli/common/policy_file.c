@@ -100,8 +100,9 @@ static int parse_write(struct draft *draft, char *word, char **rest)
 	for (err = add_register(draft, word, true); next && !err; next = next_word(rest)) {
 		/* Taken for an address, a mask would open two registers whole. */
 		if (isdigit((unsigned char)next[0]) && !strchr(next, '.'))
-			return pmcx_fail(-EINVAL, "for a mask, write: %.64s mask %.64s; an address needs a line of its own",
-					 word, next);
+			return pmcx_fail(-EINVAL,
+					 "put mask before %.64s, or give that address its own line",
+					 next);
 		err = add_register(draft, next, true);
 	}
 	return err;
@@ -117,7 +118,7 @@ static int parse_grant(struct draft *draft, char *word, char **rest)
 		else if (!strcasecmp(word, "system"))
 			rights |= PMCX_RIGHT_SYSTEM;
 		else
-			return pmcx_fail(-EINVAL, "unknown grant '%.64s'; there are kernel and system",
+			return pmcx_fail(-EINVAL, "unknown grant '%.64s'; use kernel or system",
 					 word);
 	}
 	return draft_add_grant(draft, rights);
@@ -134,7 +135,7 @@ int cli_group(const char *text, uint32_t *gid)
 	}
 	group = getgrnam(text);
 	if (!group)
-		return pmcx_fail(-ENOENT, "no group '%.64s' on this machine; create it, or give its number",
+		return pmcx_fail(-ENOENT, "no group '%.64s' here; create it, or give its number",
 				 text);
 	*gid = group->gr_gid;
 	return 0;
@@ -154,7 +155,7 @@ static int parse_budget(struct draft *draft, char *word, char **rest)
 	int err;
 
 	if (draft->gid != draft->file->gid || policy->budget != PMCX_DEFAULT_BUDGET)
-		return pmcx_fail(-EINVAL, "a machine has one budget; give it once, before any group");
+		return pmcx_fail(-EINVAL, "there is one budget; give it once, before any group");
 	err = pmcx_number_parse(word, &budget) ?: expect_end(rest);
 	if (err)
 		return err;
@@ -184,7 +185,7 @@ static int parse_statement(struct draft *draft, const char *keyword, char **rest
 		if (!strcasecmp(keyword, s->keyword))
 			return word ? s->parse(draft, word, rest) :
 				      pmcx_fail(-EINVAL, "%s needs %s", s->keyword, s->operand);
-	return pmcx_fail(-EINVAL, "a line starts with read, write, grant, group or budget, not '%.64s'",
+	return pmcx_fail(-EINVAL, "expected read, write, grant, group or budget, not '%.64s'",
 			 keyword);
 }
 
@@ -202,10 +203,11 @@ static int parse_allowlist_entry(struct draft *draft, const char *address, char 
 	if (cli_c_number(second, UINT64_MAX, &write_mask))
 		return pmcx_fail(-EINVAL, "the write mask %s", pmcx_error());
 	if (third && cli_c_number(third, UINT64_MAX, &read_mask))
-		return pmcx_fail(-EINVAL, "the third column '%.64s' is no read mask; a comment starts with #",
+		return pmcx_fail(-EINVAL, "'%.64s' is no read mask; a comment starts with #",
 				 third);
 	if (read_mask != UINT64_MAX)
-		return pmcx_fail(-EINVAL, "the third column hides bits, but a register is read whole; drop the column or the line");
+		return pmcx_fail(-EINVAL,
+				 "the third column hides bits, but reads are whole; drop it");
 	err = expect_end(rest);
 	return err ?: draft_add_rule(draft, msr, write_mask);
 }
@@ -216,7 +218,7 @@ static int parse_header(const char *word, char **rest)
 	int err;
 
 	if (strcasecmp(word, CLI_POLICY_MAGIC) != 0)
-		return pmcx_fail(-EINVAL, "a policy starts with \"%s %d\" and an allowlist with an address, not with '%.64s'",
+		return pmcx_fail(-EINVAL, "expected \"%s %d\" or an allowlist, not '%.64s'",
 				 CLI_POLICY_MAGIC, CLI_POLICY_VERSION, word);
 	err = expect_number(rest, CLI_POLICY_MAGIC, &version);
 	if (!err && version != CLI_POLICY_VERSION)
@@ -281,9 +283,9 @@ int cli_policy_parse(struct cli_policy_file *file, const char *text, size_t size
 	if (err)
 		pmcx_fail(err, "%s:%u: %s", file->name, draft->line, pmcx_error());
 	else if (!policy->nr_rules && !policy->nr_grants && policy->budget == PMCX_DEFAULT_BUDGET)
-		err = pmcx_fail(-ENODATA, "%s: no live entry: %s; for the default policy, run: pmcx policy reset",
+		err = pmcx_fail(-ENODATA, "%s: no live entry: %s; see: pmcx policy reset",
 				file->name, file->narrowed ? "all its registers are forbidden" :
-							     "it has only comments");
+							     "it is empty, or all comments");
 	if (err)
 		pmcx_policy_free(policy);
 	free(draft);

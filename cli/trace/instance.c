@@ -82,6 +82,11 @@ static void enable_all(const struct tracer *tracer, const char *filter)
 	enable(tracer, "pmcx", "msr_write", filter);
 	enable(tracer, "pmcx", "msr_restore", filter);
 	enable(tracer, "pmcx", "denied", filter);
+	/*
+	 * The kernel saves a task's name only after an event on its CPU, and pmcx's may
+	 * all be on others. This one is there just to save those of tasks that have gone.
+	 */
+	tracefs_event_file_write(tracer->instance, "sched", "sched_process_exit", "enable", "1");
 }
 
 void tracer_open(struct tracer *tracer, const char *filter)
@@ -91,7 +96,7 @@ void tracer_open(struct tracer *tracer, const char *filter)
 	tracefs_set_loglevel(TEP_LOG_NONE);
 	tep_set_loglevel(TEP_LOG_NONE);
 	if (!tracefs_tracing_dir())
-		cli_die("tracefs is not mounted; run: sudo mount -t tracefs tracefs /sys/kernel/tracing");
+		cli_die("no tracefs; run: sudo mount -t tracefs tracefs /sys/kernel/tracing");
 	tracefs_instances_walk(remove_if_stale, NULL);
 	sprintf(name, PREFIX "%d", getpid());
 	tracer->instance = tracefs_instance_create(name);

@@ -2,6 +2,7 @@
 /* Showing an access to people, or as JSON. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/cli.h"
 #include "common/register.h"
@@ -9,6 +10,9 @@
 
 #define TASK_NAME_MAX	16
 #define TEXT_MAX	256
+
+/* Its inode number, which the kernel keeps fixed. */
+#define INITIAL_PID_NAMESPACE	0xeffffffc
 
 static const char *const kinds[] = {
 	[ACCESS_READ]		= "read",
@@ -18,12 +22,12 @@ static const char *const kinds[] = {
 	[ACCESS_LOST]		= "lost",
 };
 
-static const char *task_name(const char *tasks, int pid, char name[TASK_NAME_MAX])
+static const char *saved_name(const char *tasks, int pid, char name[TASK_NAME_MAX])
 {
 	const char *line = tasks;
 	char *end;
 
-	while (pid && *line) {
+	while (*line) {
 		const char *next = strchrnul(line, '\n');
 
 		if (strtol(line, &end, 10) == pid && *end++ == ' ') {
@@ -32,7 +36,36 @@ static const char *task_name(const char *tasks, int pid, char name[TASK_NAME_MAX
 		}
 		line = next + !!*next;
 	}
-	return pid ? "?" : "idle";
+	return NULL;
+}
+
+/* Events have the PIDs of the initial namespace, so only its /proc will do. */
+static const char *running_name(int pid, char name[TASK_NAME_MAX])
+{
+	struct stat namespace;
+	char path[32];
+	size_t length;
+	FILE *file;
+
+	if (stat("/proc/self/ns/pid", &namespace) || namespace.st_ino != INITIAL_PID_NAMESPACE)
+		return NULL;
+	sprintf(path, "/proc/%d/comm", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return NULL;
+	length = fread(name, 1, TASK_NAME_MAX, file);
+	fclose(file);
+	if (!length)
+		return NULL;
+	name[length - 1] = '\0';
+	return name;
+}
+
+static const char *task_name(const char *tasks, int pid, char name[TASK_NAME_MAX])
+{
+	if (!pid)
+		return "idle";
+	return saved_name(tasks, pid, name) ?: running_name(pid, name) ?: "?";
 }
 
 static const char *frame_name(struct tep_handle *tep, uint64_t address, char text[TEXT_MAX])

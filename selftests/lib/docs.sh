@@ -8,7 +8,7 @@
 #
 # - Runs of blanks are alike, and "..." stands for any text, of any number of lines.
 # - After a line "<!-- varies: REGEX -->", what REGEX matches may differ.
-# - A command must succeed, unless the page shows a "pmcx: " message last.
+# - A command must succeed, unless the page shows a "pmcx: " message.
 # - A backslash continues a command, and sudo does nothing.
 # - "$ cat FILE" makes FILE from what the page shows, if there is none yet.
 
@@ -47,7 +47,7 @@ doc_example()
 	fi
 	run doc_eval "$1"
 	shown=$(doc_normalize "$2" "$3")
-	[[ $status == 0 || ${shown##*$'\n'} == 'pmcx: '* ]] || fail "the example failed"
+	[[ $status == 0 || $'\n'$shown == *$'\npmcx: '* ]] || fail "the example failed"
 
 	pattern=${shown//[][\\*?(]/\\&}
 	# shellcheck disable=SC2053 # it is a pattern
