@@ -20,8 +20,10 @@ static const struct pmcx_scope_ops *const scopes[] = {
 };
 
 /* The counters run on regardless: starting and stopping only take snapshots. */
-static void set_started(struct pmcx_set *set, bool started)
+static void set_started(struct pmcx_set *set, bool wanted)
 {
+	/* A counter that runs through a suspend is reset, which perf takes for a huge count. */
+	const bool started = wanted && !set->asleep;
 	struct pmcx_line *line;
 	unsigned int i;
 
@@ -41,6 +43,7 @@ static void set_started(struct pmcx_set *set, bool started)
 		}
 	}
 	set->started = started;
+	set->wanted = wanted;
 
 	if (started && !set->status)
 		pmcx_view_show(set->view, set->top.cells);
@@ -83,9 +86,10 @@ static void power_changed(struct pmcx_power_watch *watch, bool asleep)
 	mutex_lock(&set->lock);
 	if (!set->revoked && set->ops->power)
 		set->ops->power(set, asleep);
-	if (!set->revoked && asleep) {
+	if (!set->revoked && asleep != set->asleep) {
+		set->asleep = asleep;
 		set->status |= PMCX_COUNT_SUSPENDED;
-		set_started(set, set->started);
+		set_started(set, set->wanted);
 	}
 	mutex_unlock(&set->lock);
 }
@@ -268,14 +272,13 @@ static int set_setup(struct pmcx_set *set, const struct pmcx_set_open *request,
 
 	set->ops = scopes[request->scope];
 	err = set->ops->open(set, request, why);
-	if (err)
+	if (err || flags & PMCX_SET_STOPPED)
 		return err;
 
-	/* Nothing is counted before the exec, so there is no snapshot to take. */
 	mutex_lock(&set->lock);
-	set->started = (flags & (PMCX_SET_ON_EXEC | PMCX_SET_STOPPED)) == PMCX_SET_ON_EXEC;
-	if (!(flags & (PMCX_SET_ON_EXEC | PMCX_SET_STOPPED)))
-		set_started(set, true);
+	/* If the exec has come already, a snapshot would leave some of it out. */
+	set->started = flags & PMCX_SET_ON_EXEC;
+	set_started(set, true);
 	mutex_unlock(&set->lock);
 	return 0;
 }

@@ -35,12 +35,14 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
 
 /**
  * struct pmcx_set - a counter set
- * @lock: guards @lines, @status, @started, @revoked and @tables
+ * @lock: guards @lines, @status, the flags that follow it, and @tables
  * @ops: its scope's
  * @state: the scope's own
  * @lines: @top, and those below it
  * @status: PMCX_COUNT_* marks for every count
- * @started: raw totals go into the results
+ * @started: raw totals go into the results: it is @wanted, and not @asleep
+ * @wanted: the user has started it
+ * @asleep: the machine is being suspended
  * @revoked: the scope is closed
  * @follows_switches: it holds the context switch probe
  * @tables: how many have been made
@@ -64,6 +66,8 @@ struct pmcx_set {
 	struct list_head lines;
 	u32 status;
 	bool started;
+	bool wanted;
+	bool asleep;
 	bool revoked;
 	bool follows_switches;
 	u64 tables;

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0
+// rig: 6.1/zen2 6.12/zen5,intel,hybrid 7.3/zen5
+/* Reading a thread's set without a system call. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include "lib/perf.h"
+#include "lib/sets.h"
+#include "lib/test.h"
+
+#define ROUNDS	50000ULL
+
+/* A read, and a signal handler's or a restart's, in user instructions. */
+#define SLACK	2000
+
+#define AMD_PERF_CTR(n)	(0xc0010201 + 2 * (n))
+
+FIXTURE(page) {
+	struct pmcx_set *set;
+};
+
+FIXTURE_SETUP(page)
+{
+	NEED("pmu root smp");
+	self->set = pmcx_count("instructions:u,branches:u");
+	ASSERT_NE(NULL, self->set)
+		TH_LOG("%s", pmcx_error());
+	ASSERT_TRUE(pmcx_set_is_mapped(self->set));
+}
+
+FIXTURE_TEARDOWN(page)
+{
+}
+
+static uint64_t instructions(struct pmcx_set *set)
+{
+	uint64_t values[2];
+
+	return pmcx_set_values(set, values) ? 0 : values[0];
+}
+
+/* The page's total must lie between two of the ioctl's. */
+static bool agrees_with_ioctl(struct pmcx_set *set)
+{
+	const uint64_t before = first_count(set).value, between = instructions(set);
+
+	return before < between && between < first_count(set).value;
+}
+
+static int exit_status_of(pid_t child)
+{
+	int status = -1;
+
+	waitpid(child, &status, 0);
+	return status;
+}
+
+TEST_F(page, a_loop_is_exact_and_needs_no_system_call)
+{
+	const pid_t child = fork();
+
+	if (!child) {
+		struct pmcx_set *set = pmcx_count("instructions:u");
+		uint64_t count;
+
+		count_spin(set, 1);
+		prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
+		count = count_spin(set, ROUNDS);
+		syscall(SYS_exit, count < 2 * ROUNDS - SLACK || count > 2 * ROUNDS + SLACK);
+	}
+	EXPECT_EQ(0, exit_status_of(child));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(self->set, ROUNDS));
+}
+
+TEST_F(page, the_overhead_is_what_an_empty_region_counts)
+{
+	uint64_t overhead[2];
+
+	ASSERT_EQ(0, pmcx_set_overhead(self->set, overhead));
+	EXPECT_NEAR(10, 100, overhead[0]);
+	EXPECT_LT(overhead[1], overhead[0]);
+}
+
+TEST_F(page, totals_go_on_across_migration_and_preemption)
+{
+	const int nr_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
+	const pid_t rival = fork();
+
+	while (!rival)
+		usleep(20);
+	for (int i = 0; i < 40; i++) {
+		const uint64_t before = instructions(self->set);
+
+		spin(ROUNDS);
+		pin_to_cpu(i % nr_cpus);
+		spin(ROUNDS);
+		EXPECT_NEAR(4 * ROUNDS, 2 * SLACK, instructions(self->set) - before);
+		EXPECT_TRUE(pmcx_set_is_mapped(self->set) && agrees_with_ioctl(self->set));
+	}
+	kill(rival, SIGKILL);
+	exit_status_of(rival);
+}
+
+static struct pmcx_set *signalled_set;
+static volatile uint64_t seen_in_handler;
+static volatile int nr_signals;
+
+static void read_and_yield(int number)
+{
+	seen_in_handler = instructions(signalled_set);
+	pin_to_cpu(++nr_signals % 2);
+}
+
+TEST_F(page, a_read_that_a_signal_interrupts_never_goes_back)
+{
+	const struct itimerval soon = { .it_value.tv_usec = 50 };
+	uint64_t last = 0, now;
+
+	signalled_set = self->set;
+	signal(SIGALRM, read_and_yield);
+	for (int i = 0; i < 100; i++) {
+		setitimer(ITIMER_REAL, &soon, NULL);
+		for (; nr_signals == i; last = now) {
+			now = instructions(self->set);
+			ASSERT_TRUE(now > last && (!last || now - last < 100 * SLACK));
+		}
+		ASSERT_TRUE(seen_in_handler && seen_in_handler < instructions(self->set));
+	}
+}
+
+TEST_F(page, a_forked_child_reads_its_parent_by_ioctl)
+{
+	const uint64_t before = instructions(self->set);
+	const pid_t child = fork();
+
+	if (!child) {
+		const uint64_t seen = instructions(self->set);
+		const bool mapped = pmcx_set_is_mapped(self->set);
+
+		spin(100 * ROUNDS);
+		pmcx_set_close(self->set);
+		_exit(mapped || seen < before);
+	}
+	EXPECT_EQ(0, exit_status_of(child));
+	EXPECT_LT(instructions(self->set) - before, 100 * ROUNDS);
+	EXPECT_TRUE(pmcx_set_is_mapped(self->set) && agrees_with_ioctl(self->set));
+}
+
+static void *read_from_elsewhere(void *set)
+{
+	spin(100 * ROUNDS);
+	return pmcx_set_is_mapped(set) ? NULL : (void *)instructions(set);
+}
+
+static void *stop_from_elsewhere(void *set)
+{
+	pmcx_set_stop(set);
+	return NULL;
+}
+
+TEST_F(page, other_threads_read_and_stop_by_ioctl)
+{
+	const uint64_t before = instructions(self->set);
+	pthread_t other;
+	uint64_t seen;
+
+	ASSERT_EQ(0, pthread_create(&other, NULL, read_from_elsewhere, self->set));
+	ASSERT_EQ(0, pthread_join(other, (void **)&seen));
+	EXPECT_TRUE(before < seen && seen < instructions(self->set));
+
+	ASSERT_EQ(0, pthread_create(&other, NULL, stop_from_elsewhere, self->set));
+	while (pmcx_set_is_mapped(self->set))
+		asm volatile("pause");
+	ASSERT_EQ(0, pthread_join(other, NULL));
+	EXPECT_EQ(0, count_spin(self->set, ROUNDS));
+
+	ASSERT_EQ(0, pmcx_set_start(self->set));
+	EXPECT_TRUE(pmcx_set_is_mapped(self->set) && agrees_with_ioctl(self->set));
+}
+
+TEST_F(page, perf_may_move_the_counter)
+{
+	struct pmcx_set *set;
+	uint32_t index;
+	int earlier;
+
+	NEED("amd");
+	pmcx_set_close(self->set);
+	ASSERT_EQ(0, pin_to_cpu(0));
+	earlier = perf_open_on_cpu(PERF_COUNT_HW_BRANCH_MISSES, 0, true);
+	set = pmcx_count("instructions:u,branches:u");
+	ASSERT_TRUE(earlier >= 0 && set);
+	index = set->page->events[0].index;
+
+	/* Making a pinned event has perf place all of them anew. */
+	close(earlier);
+	ASSERT_LE(0, perf_open_on_cpu(PERF_COUNT_HW_BRANCH_MISSES, 0, true));
+	EXPECT_NE(index, set->page->events[0].index);
+	EXPECT_TRUE(agrees_with_ioctl(set));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
+}
+
+/* No test can wait 2^47 events, so this winds the counter on. */
+TEST_F(page, an_nmi_may_reload_the_counter)
+{
+	const uint64_t nearly_over = (1ULL << 48) - ROUNDS;
+	uint64_t before;
+	int msr;
+
+	NEED("amd msr disruptive");
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, expect_kernel_log("msr: (Write to unrecognized MSR|See )"));
+	msr = open("/dev/cpu/0/msr", O_WRONLY);
+	ASSERT_EQ(8, pwrite(msr, &nearly_over, 8, AMD_PERF_CTR(self->set->page->events[0].index)));
+
+	before = instructions(self->set);
+	spin(ROUNDS);
+	EXPECT_NEAR(2 * ROUNDS, SLACK, instructions(self->set) - before);
+	EXPECT_GT(before, 1ULL << 46);
+	EXPECT_TRUE(pmcx_set_is_mapped(self->set) && agrees_with_ioctl(self->set));
+}
+
+TEST_F(page, the_page_is_read_only)
+{
+	const int fd = pmcx_set_fd(self->set);
+
+	EXPECT_EQ(MAP_FAILED, mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+	EXPECT_EQ(MAP_FAILED, mmap(NULL, 8192, PROT_READ, MAP_SHARED, fd, 0));
+	EXPECT_EQ(MAP_FAILED, mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, fd, 0));
+	EXPECT_EQ(-1, mprotect((void *)self->set->page, 4096, PROT_READ | PROT_WRITE));
+}
+
+TEST_F_SIGNAL(page, rdpmc_ends_with_the_last_mapping, SIGSEGV)
+{
+	pmcx_set_close(self->set);
+	asm volatile("rdpmc" : : "c" (0) : "rax", "rdx");
+}
+
+TEST_F(page, the_same_call_works_where_there_is_no_page)
+{
+	struct pmcx_set *set = pmcx_count("instructions:u,page-faults:u");
+
+	ASSERT_NE(NULL, set);
+	EXPECT_FALSE(pmcx_set_is_mapped(set));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
+
+	ASSERT_EQ(0, become_user(0));
+	set = pmcx_count("instructions");
+	ASSERT_NE(NULL, set);
+	EXPECT_FALSE(pmcx_set_is_mapped(set) || pmcx_set_is_pooled(set));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+// rig: 6.1/zen2 6.12/zen5,intel,hybrid 7.3/zen5
+/* Sets that count a thread or a process, in the pool and outside it. */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "lib/sets.h"
+#include "lib/test.h"
+
+#define ROUNDS		500000ULL
+#define NR_THREADS	8
+
+/* More user instructions than a test's own steps take, and far fewer than ROUNDS. */
+#define SLACK		30000
+
+FIXTURE(tasks) {
+};
+
+FIXTURE_VARIANT(tasks) {
+	unsigned int flags;
+};
+
+FIXTURE_VARIANT_ADD(tasks, pooled) { PMCX_SET_POOL_ONLY };
+FIXTURE_VARIANT_ADD(tasks, direct) { PMCX_SET_NO_POOL };
+
+FIXTURE_SETUP(tasks)
+{
+	NEED("pmu root");
+}
+
+FIXTURE_TEARDOWN(tasks)
+{
+}
+
+static void *spin_thread(void *unused)
+{
+	spin(ROUNDS);
+	return NULL;
+}
+
+TEST_F(tasks, a_thread_counts_a_loop_exactly)
+{
+	struct pmcx_set *set = open_set("instructions:u", .flags = variant->flags);
+	struct pmcx_set *branches = open_set("branches:u", .flags = variant->flags);
+
+	ASSERT_TRUE(set && branches);
+	EXPECT_EQ(variant->flags == PMCX_SET_POOL_ONLY, pmcx_set_is_pooled(set));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
+	EXPECT_COUNT(ROUNDS, count_spin(branches, ROUNDS));
+	EXPECT_EQ(0, first_count(set).status);
+	EXPECT_LT(0, first_count(set).time_counted);
+}
+
+TEST_F(tasks, a_thread_does_not_count_its_neighbours)
+{
+	struct pmcx_set *set;
+	pthread_t other;
+
+	ASSERT_EQ(0, pin_to_cpu(0));
+	set = open_set("instructions:u", .flags = variant->flags);
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, pthread_create(&other, NULL, spin_thread, NULL));
+	spin(3 * ROUNDS);
+	ASSERT_EQ(0, pthread_join(other, NULL));
+	EXPECT_NEAR(6 * ROUNDS, SLACK, first_count(set).value);
+}
+
+TEST_F(tasks, only_started_time_counts)
+{
+	struct pmcx_set *set = open_set("instructions:u",
+					.flags = variant->flags | PMCX_SET_STOPPED);
+	struct pmcx_count stopped;
+
+	ASSERT_NE(NULL, set);
+	spin(ROUNDS);
+	EXPECT_EQ(0, first_count(set).value);
+	EXPECT_EQ(0, first_count(set).time_enabled);
+
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, pmcx_set_start(set));
+		spin(ROUNDS);
+		ASSERT_EQ(0, pmcx_set_start(set));
+		ASSERT_EQ(0, pmcx_set_stop(set));
+		stopped = first_count(set);
+		spin(ROUNDS);
+		ASSERT_EQ(0, pmcx_set_stop(set));
+	}
+	EXPECT_NEAR(4 * ROUNDS, SLACK, stopped.value);
+	EXPECT_EQ(stopped.value, first_count(set).value);
+}
+
+TEST_F(tasks, user_and_kernel_add_up_to_the_whole)
+{
+	struct pmcx_set *set = open_set("instructions:u,instructions:k,instructions",
+					.flags = variant->flags);
+	uint64_t values[3];
+
+	ASSERT_NE(NULL, set);
+	spin(ROUNDS);
+	for (int i = 0; i < 10000; i++)
+		getppid();
+	ASSERT_EQ(0, pmcx_set_values(set, values));
+	EXPECT_GT(values[1], 100 * 10000);
+	EXPECT_LT(llabs((int64_t)(values[0] + values[1] - values[2])), values[2] / 10);
+	EXPECT_NEAR(2 * ROUNDS, SLACK + 10 * 10000, values[0]);
+}
+
+TEST_F(tasks, software_events_agree_with_the_kernel)
+{
+	struct pmcx_set *set = open_set("context-switches,page-faults:u,cpu-migrations,task-clock",
+					.flags = variant->flags);
+	const size_t pages = 200, page = getpagesize();
+	struct pmcx_count counts[4];
+	char *memory;
+
+	NEED("smp");
+	ASSERT_NE(NULL, set);
+	memory = mmap(NULL, pages * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (size_t i = 0; i < pages; i++)
+		memory[i * page] = 1;
+	for (int i = 0; i < 40; i++) {
+		ASSERT_EQ(0, pin_to_cpu(i % 2));
+		usleep(100);
+	}
+	ASSERT_EQ(0, pmcx_set_read(set, counts));
+
+	EXPECT_NEAR(79, 10, counts[0].value);
+	EXPECT_NEAR(pages, 20, counts[1].value);
+	EXPECT_NEAR(39, 3, counts[2].value);
+	EXPECT_LT(llabs((int64_t)(counts[3].value - counts[3].time_enabled)), counts[3].value / 20);
+}
+
+TEST_F(tasks, a_child_is_counted_from_its_exec)
+{
+	struct looper child = fork_looper(2 * ROUNDS, -1);
+	struct pmcx_set *set = open_set("instructions:u", .scope = PMCX_SCOPE_PROCESS,
+					.target = child.pid,
+					.flags = variant->flags | PMCX_SET_ON_EXEC);
+	struct pollfd gone = {};
+
+	ASSERT_NE(NULL, set);
+	gone.fd = pmcx_set_fd(set);
+	EXPECT_EQ(0, poll(&gone, 1, 0));
+	ASSERT_EQ(0, run_looper(child));
+
+	EXPECT_EQ(1, poll(&gone, 1, 0));
+	EXPECT_EQ(POLLHUP, gone.revents);
+	EXPECT_COUNT(2 * ROUNDS, first_count(set).value);
+	EXPECT_EQ(0, first_count(set).status);
+}
+
+static pthread_barrier_t start_line;
+
+/* On a hybrid CPU this runs on both types of core. */
+static void *hop_thread(void *first)
+{
+	const long nr_cpus = sysconf(_SC_NPROCESSORS_ONLN);
+
+	pthread_barrier_wait(&start_line);
+	for (long i = 0; i < 4; i++) {
+		pin_to_cpu((int)(((long)first + i) % nr_cpus));
+		spin(ROUNDS / 4);
+	}
+	return NULL;
+}
+
+TEST_F(tasks, a_process_has_its_old_and_new_threads_and_children)
+{
+	pthread_t threads[NR_THREADS];
+	struct pmcx_set *set = NULL;
+	struct pmcx_count count;
+
+	ASSERT_EQ(0, pthread_barrier_init(&start_line, NULL, NR_THREADS));
+	for (long i = 0; i < NR_THREADS; i++) {
+		if (i == NR_THREADS / 2)
+			set = open_set("instructions:u", .scope = PMCX_SCOPE_PROCESS,
+				       .flags = variant->flags);
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, hop_thread, (void *)i));
+	}
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, run_looper(fork_looper(2 * ROUNDS, -1)));
+	for (int i = 0; i < NR_THREADS; i++)
+		ASSERT_EQ(0, pthread_join(threads[i], NULL));
+
+	count = first_count(set);
+	EXPECT_NEAR(2 * ROUNDS * (NR_THREADS + 1), 4 * SLACK, count.value);
+	EXPECT_EQ(0, count.status);
+}
+
+TEST_F(tasks, a_task_is_read_while_it_runs_elsewhere)
+{
+	volatile int *step = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+				  -1, 0);
+	struct pmcx_set *set;
+	pid_t child;
+
+	NEED("smp");
+	child = fork();
+	if (!child) {
+		pin_to_cpu(1);
+		for (*step = 1; *step == 1;)
+			;
+		spin(ROUNDS);
+		for (*step = 3; *step == 3;)
+			;
+		_exit(0);
+	}
+	ASSERT_EQ(0, pin_to_cpu(0));
+	while (*step != 1)
+		usleep(100);
+	set = open_set("instructions:u", .scope = PMCX_SCOPE_PROCESS, .target = child,
+		       .flags = variant->flags);
+	for (*step = 2; *step != 3;)
+		usleep(100);
+
+	EXPECT_TRUE(set && first_count(set).value >= 2 * ROUNDS);
+	*step = 4;
+	waitpid(child, NULL, 0);
+}
+
+TEST_F(tasks, a_burst_of_threads_is_followed)
+{
+	struct pmcx_set *set = open_set("context-switches", .scope = PMCX_SCOPE_PROCESS,
+					.flags = variant->flags);
+	const int nr = 700;	/* more than the module keeps ready */
+	pthread_attr_t small;
+	pthread_t thread;
+
+	ASSERT_NE(NULL, set);
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 65536);
+	ASSERT_EQ(0, pthread_barrier_init(&start_line, NULL, nr + 1));
+	for (int i = 0; i < nr; i++)
+		ASSERT_EQ(0, pthread_create(&thread, &small, (void *)pthread_barrier_wait,
+					    &start_line));
+	pthread_barrier_wait(&start_line);
+	EXPECT_LE(nr, first_count(set).value);
+	EXPECT_EQ(0, first_count(set).status);
+}
+
+TEST_F(tasks, counting_stops_at_an_exec_that_gains_privilege)
+{
+	char path[] = "/tmp/pmcx-setuid-XXXXXX", command[128];
+	struct pmcx_set *set;
+	int status = -1;
+	pid_t child;
+
+	close(mkstemp(path));
+	snprintf(command, sizeof(command), "cp \"$(command -v loop)\" %s", path);
+	ASSERT_EQ(0, system(command));
+	ASSERT_EQ(0, chown(path, TEST_UID, TEST_GID));
+	ASSERT_EQ(0, chmod(path, 04755));
+
+	set = open_set("instructions:u", .scope = PMCX_SCOPE_PROCESS, .flags = variant->flags);
+	child = fork();
+	if (!child)
+		_exit(execl(path, "loop", "10000000", NULL));
+	waitpid(child, &status, 0);
+	unlink(path);
+
+	ASSERT_TRUE(set && !status);
+	EXPECT_LT(first_count(set).value, SLACK);
+	EXPECT_EQ(PMCX_COUNT_PRIVILEGED, first_count(set).status);
+}
+
+TEST_F(tasks, an_event_of_one_core_type_is_marked_and_not_scaled)
+{
+	const int last_cpu = (int)sysconf(_SC_NPROCESSORS_ONLN) - 1;
+	struct pmcx_count count;
+	struct pmcx_set *set;
+
+	NEED("hybrid");
+	set = open_set("r00c0:u", .flags = variant->flags | PMCX_SET_STOPPED);
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, pmcx_set_start(set));
+	spin(ROUNDS);
+	ASSERT_EQ(0, pin_to_cpu(last_cpu));
+	spin(ROUNDS);
+
+	count = first_count(set);
+	EXPECT_NEAR(2 * ROUNDS, SLACK, pmcx_count_estimate(&count));
+	EXPECT_EQ(PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE, count.status);
+}
+
+TEST_HARNESS_MAIN
