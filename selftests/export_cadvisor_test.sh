@@ -72,6 +72,8 @@ test_a_prefix_stands_for_the_type()
 {
 	config 0 '{"uncore": {"custom_events": [{"config": ["0x104"], "name": "amd_l3/lost"}]}}'
 	assert_eq 1 "$(sample 'event_up{event="amd_l3/lost",pmu="amd_l3"')"
+	config 1 '{"uncore": {"custom_events": [{"config": ["0x1"], "name": "lost"}]}}'
+	assert_down lost 'needs a .*type'
 }
 
 test_a_stale_type_says_what_to_change()
@@ -103,7 +105,7 @@ test_files_as_people_save_them()
 	for file in \
 		'\xef\xbb\xbf{\r\n\t"core": {"events": ["x"],\r\n\r\n"custom_events": [EVENT]}}\r\n' \
 		'{"Core": {"EVENTS": ["X"], "Custom_Events": [{"Type": 4, "Config": ["0XC0"],
-		  "Name": "x"}]}, "uncore": null}' \
+		  "Name": " x "}]}, "uncore": null}' \
 		'{"events": [["x"]], "interval": "1s", "custom_events": [{"type": "4", "config": 192,
 		  "name": "x"}]}'; do
 		config 0 "${file/EVENT]/$(custom 4 0xc0 x)]}"

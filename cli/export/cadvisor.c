@@ -13,6 +13,7 @@
 #include "common/json.h"
 
 #define BOM		"\xef\xbb\xbf"
+#define BLANKS		" \t\r\n"
 #define PLACE_MAX	64
 
 /* The names belong to the JSON. */
@@ -31,9 +32,24 @@ static int fault(const char *place, const char *what)
 	return pmcx_fail(-EINVAL, "%s: %s", place, what);
 }
 
+/* Cuts the blanks off a string's ends. Returns NULL for any other value. */
+static const char *trimmed(json_t *json)
+{
+	const char *text = json_string_value(json);
+	size_t length;
+
+	if (!text)
+		return NULL;
+	text += strspn(text, BLANKS);
+	for (length = strlen(text); length && strchr(BLANKS, text[length - 1]); length--)
+		;
+	json_string_setn(json, text, length);
+	return json_string_value(json);
+}
+
 static int append(struct list *list, struct cadvisor_event event, json_t *name, const char *place)
 {
-	event.name = json_string_value(name);
+	event.name = trimmed(name);
 	if (!event.name || !*event.name)
 		return fault(place, "expected an event's name, in quotes");
 	if (strlen(event.name) >= PMCX_EVENT_NAME_MAX)
@@ -61,7 +77,7 @@ static int parse_group(struct file *file, json_t *group, bool uncore, const char
 /* cAdvisor reads a string as Go does, where a leading 0 means octal. */
 static bool parse_number(json_t *json, uint64_t *number)
 {
-	const char *text = json_string_value(json);
+	const char *text = trimmed(json);
 	char *end;
 
 	*number = json_integer_value(json);
@@ -114,7 +130,7 @@ static int parse_custom(struct file *file, json_t *object, bool uncore, const ch
 		return fault(place, "expected a \"config\" of 1 to 3 numbers, like [\"0x104\"]");
 	if (type && (!parse_number(type, &number) || number > UINT32_MAX))
 		return fault(place, "expected a \"type\" that is a PMU's number, like 4");
-	if (json_is_string(name) && find(&file->custom, json_string_value(name), uncore))
+	if (trimmed(name) && find(&file->custom, json_string_value(name), uncore))
 		return fault(place, "an earlier custom event has this name");
 	event.type = number;
 	return append(&file->custom, event, name, place);

@@ -220,6 +220,9 @@ static int custom_pmu(const struct cadvisor_event *event, char pmu[PMU_NAME_MAX]
 		snprintf(pmu, PMU_NAME_MAX, "%.*s", prefix, event->name);
 		return 0;
 	}
+	if (!event->type && event->uncore)
+		return pmcx_fail(-EINVAL, "an uncore event needs a \"type\", or a name like PMU/%s",
+				 event->name);
 	if (!find_pmu(event->type, pmu) && event->type == PERF_TYPE_RAW)
 		memcpy(pmu, "cpu", sizeof("cpu"));
 	if (event->type < PERF_TYPE_RAW)
