@@ -47,7 +47,7 @@ test_energy_follows_the_site_policy_and_never_falls()
 	need disruptive
 	serve_with +perfmon
 	assert_eq '' "$(joules)"
-	assert_match 'PKG_ENERGY_STATUS.*read 0x' "$(series register_error)"
+	assert_match 'site policy: read .*PKG_ENERGY_STATUS' "$(series register_error)"
 
 	site_policy 'read *ENERGY_STATUS *RAPL_POWER_UNIT'
 	wait_until has_used 50
