@@ -3,22 +3,22 @@
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
-#include <x86gprintrin.h>
 
 #include "commands.h"
+#include "common/child.h"
 #include "common/cli.h"
 #include "common/domain.h"
 #include "common/energy.h"
 #include "common/grow.h"
 #include "common/register.h"
+#include "common/tsc.h"
 #include "watch.h"
 
 #define MSR_MPERF	0xe7
 #define MSR_APERF	0xe8
 
 /* Faster ticks than this are printed in bursts. */
-#define BURST_MS	20
+#define BURST_NS	20000000
 
 static const char help[] =
 	"Usage: pmcx watch [OPTION]... REGISTER[.FIELD]...\n"
@@ -58,7 +58,6 @@ struct watch {
 	struct pmcx_value *queue;
 	size_t queued, queue_room;
 	uint64_t start;
-	uint64_t start_tsc, start_clock;
 	double tsc_mhz;
 };
 
@@ -165,7 +164,7 @@ static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subje
 		.size = sizeof(options),
 		.batch = pmcx_batch_fd(batch),
 		.interval = watch->interval,
-		.rings.wakeup = watch->interval < BURST_MS * 1000000ULL ? UINT32_MAX : 0,
+		.rings.wakeup = watch->interval < BURST_NS ? UINT32_MAX : 0,
 	};
 
 	/* What cannot be read even once is an error, and not a column of marks. */
@@ -175,31 +174,6 @@ static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subje
 			cli_check(cli_energy_unit(dev, pmcx_cpus_next(&s->cpus, -1), s->bits.msr,
 						  &s->joules));
 	return cli_check_ptr(pmcx_watch_open(dev, &options));
-}
-
-static uint64_t clock_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
-}
-
-/* MPERF runs at the TSC's rate, while the CPU is not idle. */
-static void measure_tsc(struct watch *watch)
-{
-	const uint64_t before = clock_now(), tsc = __rdtsc(), after = clock_now();
-
-	/* Otherwise something came in between. */
-	if (after - before > 20000 && watch->tsc_mhz)
-		return;
-	if (!watch->start_clock) {
-		watch->start_clock = after;
-		watch->start_tsc = tsc;
-	} else if (after - watch->start_clock < 1000000000 || !watch->tsc_mhz) {
-		watch->tsc_mhz = 1e3 * (double)(tsc - watch->start_tsc) /
-				 (double)(after - watch->start_clock);
-	}
 }
 
 /* Returns how far a counter has gone since its last row, or NAN. */
@@ -234,6 +208,7 @@ static double show_value(struct watch *watch, const struct pmcx_value *value)
 	return step;
 }
 
+/* MPERF runs at the TSC's rate, while the CPU is not idle. */
 static void show_frequency(struct watch *watch, const struct pmcx_value *value, double ratio)
 {
 	const struct watch_row row = {
@@ -324,12 +299,32 @@ static bool show_ticks(struct watch *watch)
 	return last < watch->ticks;
 }
 
+static void follow(struct watch *watch, struct pmcx_stream *stream)
+{
+	const struct timespec burst = { .tv_nsec = BURST_NS };
+	struct pollfd ready = { .fd = pmcx_stream_fd(stream), .events = POLLIN };
+
+	cli_catch_signals();
+	cli_check(pmcx_stream_each(stream, take, watch));
+	watch->start = UINT64_MAX;
+	for (size_t i = 0; i < watch->queued; i++)
+		if (watch->queue[i].time < watch->start)
+			watch->start = watch->queue[i].time;
+
+	watch_print_header(&watch->format);
+	do {
+		cli_poll(&ready, 1, watch->interval < BURST_NS ? &burst : NULL);
+		if (ready.revents & POLLHUP)
+			cli_check(pmcx_stream_stop(stream));
+		cli_check(pmcx_stream_each(stream, take, watch));
+	} while (show_ticks(watch) && !cli_child_interrupted());
+}
+
 int cmd_watch(int argc, char **argv)
 {
 	static struct watch watch = { .interval = 1000000000, .ticks = UINT64_MAX };
 	static struct subject *subjects;
-	struct pmcx_stream *stream;
-	int count, timeout;
+	int count;
 
 	parse(&watch, argc, argv);
 	count = argc - optind;
@@ -340,22 +335,10 @@ int cmd_watch(int argc, char **argv)
 		find_subject(&subjects[i], argv[optind + i], watch.cpus);
 		if (strlen(subjects[i].name) > watch.format.name_width)
 			watch.format.name_width = strlen(subjects[i].name);
+		if (subjects[i].bits.msr == MSR_MPERF)
+			watch.tsc_mhz = cli_tsc_mhz();
 	}
 
-	measure_tsc(&watch);
-	stream = open_watch(&watch, subjects, count);
-	cli_check(pmcx_stream_each(stream, take, &watch));
-	watch.start = UINT64_MAX;
-	for (size_t i = 0; i < watch.queued; i++)
-		if (watch.queue[i].time < watch.start)
-			watch.start = watch.queue[i].time;
-
-	timeout = watch.interval < BURST_MS * 1000000ULL ? BURST_MS : -1;
-	watch_print_header(&watch.format);
-	do {
-		cli_check(pmcx_stream_wait(stream, timeout));
-		cli_check(pmcx_stream_each(stream, take, &watch));
-		measure_tsc(&watch);
-	} while (show_ticks(&watch));
+	follow(&watch, open_watch(&watch, subjects, count));
 	return EXIT_SUCCESS;
 }

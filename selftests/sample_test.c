@@ -182,6 +182,10 @@ TEST_F(sampler, a_record_stays_whole_while_the_ring_overflows)
 	copy = *sample;
 	hot_first(ROUNDS(220));
 	EXPECT_EQ(0, memcmp(&copy, sample, sizeof(copy)));
+
+	/* The round that was left half done does not hide the rest. */
+	self->sum.samples = 1;
+	finish(_metadata, self->stream, &self->sum, PERIOD);
 }
 
 TEST_F(sampler, throttling_is_in_the_stream)

@@ -289,6 +289,8 @@ TEST_F(user, can_fill_its_quota_with_rings_at_the_limit)
 {
 	struct pmcx_stream *streams[3];
 
+	/* Too slow to repeat, above all with the debug kernel. */
+	NEED("perfmonv2 !faults");
 	EXPECT_REFUSED(SAMPLER(self->dev, "cycles:u", .rings.size = PMCX_MAX_RING_SIZE + 1),
 		       ERANGE, PMCX_REASON_LIMIT);
 	EXPECT_EQ(PMCX_MAX_RING_SIZE, pmcx_last_refusal()->detail);

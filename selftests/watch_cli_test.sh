@@ -78,6 +78,14 @@ test_a_cpu_that_goes_offline_is_marked()
 	assert_no_match 'gap|offline' "$(grep ',0,MPERF' "$tmp/rows")"
 }
 
+test_an_interrupt_ends_it_cleanly()
+{
+	pmcx watch -I 5 -C 0 MPERF >"$tmp/rows" &
+	wait_until has_line MPERF
+	kill -INT $!
+	wait $!
+}
+
 test_refusals_and_wrong_usage_are_explained()
 {
 	exits 1 as_user pmcx watch "$package"

@@ -20,6 +20,8 @@
  * @tail: what the kernel was last told of the current ring
  * @head: how far this round reads the current ring
  * @ring: the current ring, or -1 between rounds
+ * @stopped: nothing more is written; any thread may set this
+ * @last_round: @stopped was set when this round began
  * @fd: the stream's
  * @rings: the mapping
  * @layout: of the mapping
@@ -32,6 +34,8 @@ struct pmcx_stream {
 	uint64_t tail;
 	uint64_t head;
 	int ring;
+	bool stopped;
+	bool last_round;
 	int fd;
 	struct pmcx_ring *rings;
 	struct pmcx_stream_layout layout;
@@ -162,7 +166,10 @@ int pmcx_stream_fd(const struct pmcx_stream *stream)
 
 int pmcx_stream_stop(struct pmcx_stream *stream)
 {
-	return lib_ioctl(stream->fd, PMCX_STREAM_STOP, NULL);
+	const int err = lib_ioctl(stream->fd, PMCX_STREAM_STOP, NULL);
+
+	__atomic_store_n(&stream->stopped, true, __ATOMIC_RELEASE);
+	return err;
 }
 
 int pmcx_stream_totals(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
@@ -190,6 +197,24 @@ static void release(struct pmcx_stream *stream)
 	__atomic_store_n(&stream->rings[stream->ring].tail, stream->tail, __ATOMIC_RELEASE);
 }
 
+/* Returns false at the end of a round. One that began before the stop goes round again. */
+static bool next_ring(struct pmcx_stream *stream)
+{
+	const bool stopped = __atomic_load_n(&stream->stopped, __ATOMIC_ACQUIRE);
+	const int nr_rings = (int)stream->layout.nr_rings;
+
+	if (++stream->ring == nr_rings) {
+		stream->ring = nr_rings && stopped && !stream->last_round ? 0 : -1;
+		if (stream->ring < 0)
+			return false;
+	}
+	if (!stream->ring)
+		stream->last_round = stopped;
+	stream->tail = stream->rings[stream->ring].tail;
+	stream->head = __atomic_load_n(&stream->rings[stream->ring].head, __ATOMIC_ACQUIRE);
+	return true;
+}
+
 /* Finds records that lie side by side. Returns false at the end of the round. */
 static __attribute__((noinline)) bool next_run(struct pmcx_stream *stream)
 {
@@ -197,14 +222,9 @@ static __attribute__((noinline)) bool next_run(struct pmcx_stream *stream)
 	uint64_t offset, length;
 
 	release(stream);
-	while (stream->tail == stream->head) {
-		if (++stream->ring == (int)layout->nr_rings) {
-			stream->ring = -1;
+	while (stream->tail == stream->head)
+		if (!next_ring(stream))
 			return false;
-		}
-		stream->tail = stream->rings[stream->ring].tail;
-		stream->head = __atomic_load_n(&stream->rings[stream->ring].head, __ATOMIC_ACQUIRE);
-	}
 
 	offset = stream->tail & (layout->ring_size - 8);
 	length = stream->head - stream->tail;

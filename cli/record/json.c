@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Records as JSON lines. */
+#include <inttypes.h>
+
 #include "common/json.h"
 #include "record/record.h"
 
@@ -10,51 +12,47 @@ static const char *const modes[] = {
 	[PMCX_MODE_ENTRY] = "entry",
 };
 
-/* Adds to @json what is known of a place, and returns @json. */
-static json_t *with_place(json_t *json, struct place place)
+/* Building an object for each address would not keep up with branch records. */
+static const char *members_of(struct symbol *symbol)
 {
-	json_object_update_new(json, json_pack("{so so so}",
-					       "function", cli_json_text(symbol_name(place.symbol)),
-					       "offset", cli_json_hex(place.offset),
-					       "file", cli_json_text(place.symbol->file)));
-	return json;
+	json_t *json;
+
+	if (symbol->json)
+		return symbol->json;
+	json = json_pack("{so so}", "function", cli_json_text(symbol_name(symbol)),
+			 "file", cli_json_text(symbol->file));
+	symbol->json = cli_allocated(json_dumps(json, JSON_COMPACT | JSON_EMBED));
+	json_decref(json);
+	return symbol->json;
 }
 
-static json_t *end_of_branch(uint64_t address, const struct space *space)
+static void print_place(FILE *file, const char *before, uint64_t ip, struct place place)
 {
-	return with_place(json_pack("{so}", "ip", cli_json_hex(address)),
-			  space_place(space, address));
+	fprintf(file, "%s\"ip\":\"0x%" PRIx64 "\",%s,\"offset\":\"0x%" PRIx64 "\"", before, ip,
+		members_of(place.symbol), place.offset);
 }
 
-static json_t *branch_json(const struct pmcx_branch *branch, const struct space *space)
+static void print_branch(FILE *file, const struct pmcx_branch *branch, const struct space *space)
 {
-	return json_pack("{so so sb sb}", "from", end_of_branch(branch->from, space),
-			 "to", end_of_branch(branch->to, space),
-			 "mispredicted", branch->flags & PMCX_BRANCH_MISPREDICTED,
-			 "wrong_path", branch->flags & PMCX_BRANCH_WRONG_PATH);
-}
-
-static json_t *branches_of(const struct pmcx_sample *sample, const struct space *space)
-{
-	json_t *array = json_array();
-
-	for (unsigned int i = 0; i < sample->nr_branches; i++)
-		json_array_append_new(array, branch_json(&sample->branches[i], space));
-	return array;
+	print_place(file, "{\"from\":{", branch->from, space_place(space, branch->from));
+	print_place(file, "},\"to\":{", branch->to, space_place(space, branch->to));
+	fprintf(file, "},\"mispredicted\":%s,\"wrong_path\":%s}",
+		branch->flags & PMCX_BRANCH_MISPREDICTED ? "true" : "false",
+		branch->flags & PMCX_BRANCH_WRONG_PATH ? "true" : "false");
 }
 
 static void print_sample(FILE *file, const struct pmcx_sample *sample, const struct space *space)
 {
-	const char *mode = sample->mode < ARRAY_SIZE(modes) ? modes[sample->mode] : "unknown";
-	json_t *json = json_pack("{ss sI si si si ss so}", "type", "sample",
-				 "time", (json_int_t)sample->time, "cpu", sample->record.cpu,
-				 "pid", sample->pid, "tid", sample->tid, "mode", mode,
-				 "ip", cli_json_hex(sample->ip));
-
-	with_place(json, sample_place(sample, space));
-	if (sample->nr_branches)
-		json_object_set_new(json, "branches", branches_of(sample, space));
-	cli_json_print(file, json);
+	fprintf(file,
+		"{\"type\":\"sample\",\"time\":%llu,\"cpu\":%u,\"pid\":%u,\"tid\":%u,\"mode\":\"%s\"",
+		sample->time, sample->record.cpu, sample->pid, sample->tid,
+		sample->mode < ARRAY_SIZE(modes) ? modes[sample->mode] : "unknown");
+	print_place(file, ",", sample->ip, sample_place(sample, space));
+	for (unsigned int i = 0; i < sample->nr_branches; i++) {
+		fputs(i ? "," : ",\"branches\":[", file);
+		print_branch(file, &sample->branches[i], space);
+	}
+	fputs(sample->nr_branches ? "]}\n" : "}\n", file);
 }
 
 static void print_other(FILE *file, const struct pmcx_record *record)

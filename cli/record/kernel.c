@@ -16,10 +16,10 @@
 static struct {
 	FILE *file;
 	bool ended;
-	bool in_modules;	/* which come last, and are not sorted */
 	struct symbol **symbols;
 	size_t count;
 	size_t room;
+	size_t in_modules;	/* they come last, and are not sorted */
 } kallsyms;
 
 static void add(uint64_t address, const char *name, const char *module)
@@ -35,6 +35,7 @@ static void add(uint64_t address, const char *name, const char *module)
 	kallsyms.symbols = cli_grow(kallsyms.symbols, kallsyms.count, &kallsyms.room,
 				    sizeof(struct symbol *));
 	kallsyms.symbols[kallsyms.count++] = symbol;
+	kallsyms.in_modules += module || kallsyms.in_modules;
 }
 
 /* A line is like "ffffffffc0a01000 t name\t[module]". Returns false after the last. */
@@ -52,9 +53,8 @@ static bool read_line(void)
 	rest = line + 19;
 	rest[strcspn(rest, "\n")] = '\0';
 	name = strsep(&rest, "\t");
-	if (rest)
-		kallsyms.in_modules = true;
-	if (address)
+	/* Half of the list is the padding before functions. */
+	if (address && strncmp(name, "__pfx_", 6) != 0)
 		add(address, name, rest);
 	/* kptr_restrict makes every address 0. */
 	return address;
@@ -62,14 +62,20 @@ static bool read_line(void)
 
 static void read_past(uint64_t address)
 {
-	if (!kallsyms.file && !kallsyms.ended)
+	static char buffer[BUFSIZ];
+
+	if (!kallsyms.file && !kallsyms.ended) {
 		kallsyms.file = fopen("/proc/kallsyms", "re");
+		if (kallsyms.file)
+			setbuf(kallsyms.file, buffer);
+	}
 
 	while (!kallsyms.ended && (!kallsyms.count || kallsyms.in_modules ||
 				   kallsyms.symbols[kallsyms.count - 1]->start <= address)) {
 		kallsyms.ended = !read_line();
 		if (kallsyms.ended && kallsyms.in_modules)
-			symbols_sort(kallsyms.symbols, kallsyms.count);
+			symbols_sort(kallsyms.symbols + kallsyms.count - kallsyms.in_modules,
+				     kallsyms.in_modules);
 	}
 }
 

@@ -12,7 +12,8 @@
  * @name: as in the file
  * @file: a path, or like "[kernel]"
  * @shown: @name demangled, once asked for
- * @samples: for the report
+ * @json: its members of a JSON object, once asked for
+ * @samples: for the table
  */
 struct symbol {
 	uint64_t start;
@@ -20,6 +21,7 @@ struct symbol {
 	const char *name;
 	const char *file;
 	const char *shown;
+	const char *json;
 	uint64_t samples;
 };
 

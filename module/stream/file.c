@@ -13,13 +13,10 @@
 #include "ioctl.h"
 #include "stream.h"
 
-/* By default a ring has 256 KiB, or on a large machine its share of 32 MiB. */
-static u32 ring_size(const struct pmcx_ring_options *options, unsigned int nr_rings)
+/* 256 KiB, or on a large machine a share of 32 MiB. */
+u32 pmcx_default_ring_size(unsigned int nr_rings)
 {
-	const u32 share = SZ_32M / (nr_rings ?: 1);
-	const u32 size = options->size ?: clamp_t(u32, share, SZ_16K, SZ_256K);
-
-	return roundup_pow_of_two(PAGE_ALIGN(size));
+	return rounddown_pow_of_two(clamp_t(u32, SZ_32M / (nr_rings ?: 1), SZ_16K, SZ_256K));
 }
 
 int pmcx_stream_create(struct pmcx_stream *stream, const struct pmcx_source *source,
@@ -41,7 +38,7 @@ int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_opt
 
 	if (options->size > PMCX_MAX_RING_SIZE)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_RING_SIZE);
-	size = ring_size(options, nr_rings);
+	size = roundup_pow_of_two(PAGE_ALIGN(options->size ?: pmcx_default_ring_size(nr_rings)));
 
 	err = pmcx_buffer_alloc(&stream->buffer, &stream->object, offset + nr_rings * size, why);
 	if (err)

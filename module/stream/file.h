@@ -55,6 +55,7 @@ struct pmcx_stream {
 
 int pmcx_stream_create(struct pmcx_stream *stream, const struct pmcx_source *source,
 		       struct pmcx_client *client, struct pmcx_refusal *why);
+u32 pmcx_default_ring_size(unsigned int nr_rings);
 int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_options *options,
 			  unsigned int nr_rings, unsigned int nr_latest, struct pmcx_refusal *why);
 int pmcx_stream_publish(struct pmcx_stream *stream, int err);

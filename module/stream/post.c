@@ -215,6 +215,6 @@ void pmcx_post_init(struct watch *watch, unsigned int cpu, struct pmcx_writer *w
 		const u64 mask = pmcx_step_counter_mask(&watch->plan->steps[step]);
 
 		watch->odometers[step].mask = mask;
-		post->wraps |= mask && !(mask & BIT_ULL(47));
+		post->wraps |= mask && mask != U64_MAX;
 	}
 }

@@ -61,7 +61,7 @@ static void sampler_stop(struct pmcx_stream *stream)
 	smp_store_mb(sampler->sink.open, false);
 	pmcx_counters_stop(sampler);
 	if (sampler->sink.spaces)
-		pmcx_spaces_destroy(sampler->sink.spaces);
+		pmcx_spaces_finish(sampler->sink.spaces);
 	account_for_missed(sampler);
 }
 
@@ -70,6 +70,8 @@ static void sampler_free(struct pmcx_stream *stream)
 	struct sampler *sampler = to_sampler(stream);
 
 	pmcx_counters_free(sampler);
+	if (sampler->sink.spaces)
+		pmcx_spaces_destroy(sampler->sink.spaces);
 	if (sampler->has_target)
 		pmcx_target_destroy(&sampler->target);
 	put_pid_ns(sampler->sink.pid_ns);
@@ -132,7 +134,7 @@ static int take_events(struct sampler *sampler, const struct pmcx_sampler_open *
 	return err;
 }
 
-static int set_up_sink(struct sampler *sampler, const struct pmcx_ring_options *options)
+static int set_up_sink(struct sampler *sampler, struct pmcx_ring_options options)
 {
 	const bool shared = sampler->target.scope == PMCX_SCOPE_THREAD;
 	const bool maps = sampler->flags & PMCX_SAMPLE_MAPS;
@@ -144,7 +146,9 @@ static int set_up_sink(struct sampler *sampler, const struct pmcx_ring_options *
 	/* Tasks may move anywhere, but many machines have far fewer CPUs than are possible. */
 	cpumask_and(cpus, sampler->target.task ? cpu_possible_mask : cpus, cpu_present_mask);
 	nr_rings = shared ? 1 : cpumask_weight(cpus);
-	err = pmcx_stream_add_rings(&sampler->stream, options, nr_rings + maps, 0, sampler->why);
+	if (!options.size && sink->max_branches)
+		options.size = 4 * pmcx_default_ring_size(nr_rings + maps);
+	err = pmcx_stream_add_rings(&sampler->stream, &options, nr_rings + maps, 0, sampler->why);
 	if (err)
 		return err;
 
@@ -176,7 +180,7 @@ static int set_up(struct sampler *sampler, const struct pmcx_sampler_open *open)
 
 	sampler->has_target = !err;
 	err = err ?: take_events(sampler, open);
-	err = err ?: set_up_sink(sampler, &open->rings);
+	err = err ?: set_up_sink(sampler, open->rings);
 	return err ?: pmcx_counters_start(sampler);
 }
 

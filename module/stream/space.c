@@ -8,6 +8,7 @@
  * a new ID. A worker then writes its maps under that ID, even if the process has
  * exited by then. A process that is never sampled costs nothing.
  */
+#include <linux/delay.h>
 #include <linux/fs_struct.h>
 #include <linux/hash.h>
 #include <linux/sched/mm.h>
@@ -18,6 +19,7 @@
 
 #define NR_SLOTS	16
 #define KNOWN_BITS	8
+#define LOCK_TRIES	500
 
 /*
  * What a process unmaps is nearly always data, so one that does it all the time
@@ -59,8 +61,8 @@ struct space_cache {
  * struct pmcx_spaces - the address spaces of one stream
  * @last_id: given out
  * @root: the opener's root directory
- * @lock: guards @writer, @known and the names
- * @writer: the ring for maps
+ * @lock: guards @writer, @known, the names, and the clearing of a slot's mm
+ * @writer: the ring for maps; NULL once the stream has stopped
  * @known: spaces whose maps have been written, by a digest of those
  * @root_name: room for the path of @root
  * @file_name: room for that of a file
@@ -173,21 +175,40 @@ static void write_maps(struct pmcx_spaces *spaces, struct mm_struct *mm, struct 
 	}
 }
 
+/*
+ * A user can keep an mmap_lock for ever, with FUSE for one, and a policy load
+ * may be waiting for this stream.
+ */
+static bool lock_maps(struct mm_struct *mm)
+{
+	unsigned int tries;
+
+	for (tries = 0; tries < LOCK_TRIES; tries++) {
+		if (mmap_read_trylock(mm))
+			return true;
+		usleep_range(100, 200);
+	}
+	return false;
+}
+
 /* Returns false unless the reader gets all of it. */
 static bool write_space(struct pmcx_spaces *spaces, struct mm_struct *mm, u32 id)
 {
 	struct pmcx_space space = { .id = id }, *record;
-	struct space_known *known;
-	u64 digest;
+	struct space_known *known = NULL;
+	u64 digest = 0;
 
-	mmap_read_lock(mm);
-	digest = digest_of(mm);
-	known = &spaces->known[hash_64(digest, KNOWN_BITS)];
-	if (known->id && known->digest == digest)
-		space.same_as = known->id;
-	else
-		write_maps(spaces, mm, &space);
-	mmap_read_unlock(mm);
+	if (lock_maps(mm)) {
+		digest = digest_of(mm);
+		known = &spaces->known[hash_64(digest, KNOWN_BITS)];
+		if (known->id && known->digest == digest)
+			space.same_as = known->id;
+		else
+			write_maps(spaces, mm, &space);
+		mmap_read_unlock(mm);
+	} else {
+		space.flags = PMCX_SPACE_PARTIAL;
+	}
 
 	record = pmcx_ring_reserve(spaces->writer, sizeof(space));
 	if (!record)
@@ -203,14 +224,15 @@ static bool write_space(struct pmcx_spaces *spaces, struct mm_struct *mm, u32 id
 static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
 {
 	const u32 id = slot->id;
-	/* From here on, a change in the address space gets a new ID. */
-	struct mm_struct *mm = xchg(&slot->mm, NULL);
+	struct mm_struct *mm;
 	u64 start, pause;
 
 	mutex_lock(&spaces->lock);
+	/* From here on, a change in the address space gets a new ID. */
+	mm = xchg(&slot->mm, NULL);
 	start = ktime_get_ns();
 	/* If the slot has been taken meanwhile, these only move its next walk. */
-	if (!write_space(spaces, mm, id))
+	if (spaces->writer && !write_space(spaces, mm, id))
 		WRITE_ONCE(slot->tlb_gen, 0);
 	pause = clamp_t(u64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
 	WRITE_ONCE(slot->due, clamp(READ_ONCE(slot->due), start, start + BURST_NS) + pause);
@@ -288,7 +310,24 @@ struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int 
 	return spaces;
 }
 
-/* After the last sample. First writes the spaces that are still due. */
+/*
+ * After the last sample, writes the spaces that are still due. Their references
+ * are left to the workers, because dropping one can take any time.
+ */
+void pmcx_spaces_finish(struct pmcx_spaces *spaces)
+{
+	struct space_cache *cache;
+	struct space_slot *slot;
+
+	mutex_lock(&spaces->lock);
+	for (cache = spaces->caches; cache < spaces->caches + spaces->nr_caches; cache++)
+		for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
+			if (slot->mm)
+				write_space(spaces, slot->mm, slot->id);
+	spaces->writer = NULL;
+	mutex_unlock(&spaces->lock);
+}
+
 void pmcx_spaces_destroy(struct pmcx_spaces *spaces)
 {
 	unsigned int i;

@@ -8,6 +8,7 @@ struct pmcx_spaces;
 
 struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int nr_caches);
 u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache);
+void pmcx_spaces_finish(struct pmcx_spaces *spaces);
 void pmcx_spaces_destroy(struct pmcx_spaces *spaces);
 
 #endif

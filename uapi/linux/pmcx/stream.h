@@ -169,7 +169,7 @@ struct pmcx_map {
 	char path[];
 };
 
-#define PMCX_SPACE_PARTIAL	(1U << 0)	/* the ring had no room for some maps */
+#define PMCX_SPACE_PARTIAL	(1U << 0)	/* no room for some maps, or no way to lock them */
 
 /**
  * struct pmcx_space - the maps of an address space, at about the time of some samples
