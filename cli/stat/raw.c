@@ -7,6 +7,7 @@
 
 static struct pmcx_pmc *pmc;
 static unsigned int counters[PMCX_MAX_EVENTS];
+static uint64_t *last_values;	/* of each event on each CPU */
 static uint64_t started, stopped;
 
 /* Every CPU gets the same selects, so each type of core must have the same encoding. */
@@ -25,6 +26,8 @@ static void open_raw(struct session *session, pid_t child __attribute__((unused)
 	const struct options *options = &session->options;
 
 	pmc = cli_check_ptr(pmcx_pmc_open(session->dev, options->cpu_list ? &options->cpus : NULL));
+	last_values = cli_allocated(calloc(pmcx_cpus_count(pmcx_pmc_cpus(pmc)),
+					   session->nr_events * sizeof(*last_values)));
 	for (unsigned int event = 0; event < session->nr_events; event++) {
 		const struct pmcx_event_info *info = info_at(session, event);
 		struct pmcx_event encoding = *event_at(session, event);
@@ -64,43 +67,41 @@ static void stop_raw(void)
 	status_after(pmcx_pmc_stop(pmc));
 }
 
-static void read_row(struct session *session, int cpu, struct pmcx_count count)
+/* A CPU that has gone keeps its last count. */
+static void read_cpu(struct session *session, int cpu, uint64_t time, uint64_t *values)
 {
-	struct row *row = row_find(session, 0, cpu < 0 ? ROW_WHOLE : (uint64_t)cpu);
+	const bool per_cpu = session->options.per_cpu;
+	struct row *row = row_find(session, 0, per_cpu ? (uint64_t)cpu : ROW_WHOLE);
 
-	row->cpu = cpu;
+	row->cpu = per_cpu ? cpu : -1;
 	for (unsigned int event = 0; event < session->nr_events; event++) {
-		uint64_t value = row->cells[event].now.value;
+		struct pmcx_count count = { .time_enabled = time, .time_counted = time };
 
 		if (info_at(session, event)->flags & PMCX_EVENT_SAME_NAME)
 			continue;
-		count.status |= status_after(pmcx_pmc_count(pmc, cpu, counters[event], &value));
-		count.value = value;
-		row->cells[event].now = count;
-		row->cells[event].present = true;
+		count.status = status_after(pmcx_pmc_count(pmc, cpu, counters[event],
+							   &values[event]));
+		count.value = values[event];
+		cell_add(&row->cells[event], &count);
 	}
 }
 
 static void read_raw(struct session *session)
 {
-	struct pmcx_count count = { .status = status_after(pmcx_pmc_read(pmc)) };
+	const uint64_t time = (stopped ?: now()) - started;
+	uint64_t *values = last_values;
 
-	count.time_enabled = (stopped ?: now()) - started;
-	if (!session->options.per_cpu)
-		count.time_enabled *= pmcx_cpus_count(pmcx_pmc_cpus(pmc));
-	count.time_counted = count.time_enabled;
-
-	if (!session->options.per_cpu) {
-		read_row(session, PMCX_PMC_ALL_CPUS, count);
-		return;
+	status_after(pmcx_pmc_read(pmc));
+	pmcx_for_each_cpu(cpu, pmcx_pmc_cpus(pmc)) {
+		read_cpu(session, cpu, time, values);
+		values += session->nr_events;
 	}
-	pmcx_for_each_cpu(cpu, pmcx_pmc_cpus(pmc))
-		read_row(session, cpu, count);
 }
 
 static void close_raw(void)
 {
 	pmcx_pmc_close(pmc);
+	free(last_values);
 }
 
 const struct counting raw_counting = {

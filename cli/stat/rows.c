@@ -30,7 +30,20 @@ struct row *row_find(struct session *session, unsigned int target, uint64_t id)
 	return row;
 }
 
-void rows_next_run(struct session *session)
+/* Adds one process's or CPU's share to the reading that is being taken. */
+void cell_add(struct cell *cell, const struct pmcx_count *count)
+{
+	if (!cell->present)
+		cell->now = (struct pmcx_count){};
+	cell->present = true;
+	cell->now.value += count->value;
+	cell->now.time_enabled += count->time_enabled;
+	cell->now.time_counted += count->time_counted;
+	cell->now.status |= count->status;
+}
+
+/* Drops the latest reading, and keeps the figures of earlier runs. */
+void rows_restart(struct session *session)
 {
 	for (struct row *row = session->rows; row; row = row->next)
 		for (unsigned int event = 0; event < session->nr_events; event++)

@@ -173,25 +173,15 @@ static void stop_sets(void)
 			cli_check(pmcx_set_stop(set->set));
 }
 
-/* Processes add up in one row. */
 static void store(const struct session *session, const struct set *set, struct row *row,
 		  const struct pmcx_count *count)
 {
-	for (unsigned int event = 0; event < session->nr_events; event++) {
-		struct cell *cell = &row->cells[event];
+	static const struct pmcx_count none;
 
-		if (!(set->events >> event & 1))
-			continue;
-		if (!cell->present)
-			cell->now = (struct pmcx_count){};
-		cell->present = true;
-		if (session->unsupported >> event & 1)
-			continue;
-		cell->now.value += count->value;
-		cell->now.time_enabled += count->time_enabled;
-		cell->now.time_counted += count->time_counted;
-		cell->now.status |= count++->status;
-	}
+	for (unsigned int event = 0; event < session->nr_events; event++)
+		if (set->events >> event & 1)
+			cell_add(&row->cells[event],
+				 session->unsupported >> event & 1 ? &none : count++);
 }
 
 static unsigned int depth_of(const struct pmcx_table *table, unsigned int index)

@@ -103,10 +103,12 @@ static bool follow(struct session *session, struct run *run)
 			return false;
 		if (end <= next || count == options->interval_count)
 			return true;
-		if (options->interval)
+		if (options->interval) {
 			take_reading(session, run, now());
-		else if (options->raw)
+		} else if (options->raw) {
 			run->counting->read(session);
+			rows_restart(session);
+		}
 	}
 }
 
@@ -144,7 +146,7 @@ static void prepare(struct session *session, struct run *run)
 		for (unsigned int i = 0; i < options->nr_targets; i++)
 			await(run, options->pids[i]);
 	}
-	rows_next_run(session);
+	rows_restart(session);
 	run->counting->open(session, run->child.pid);
 	if (!session->out)
 		print_open(session);

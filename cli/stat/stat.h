@@ -143,7 +143,8 @@ void print_summary(struct session *session);
 
 /* rows.c */
 struct row *row_find(struct session *session, unsigned int target, uint64_t id);
-void rows_next_run(struct session *session);
+void cell_add(struct cell *cell, const struct pmcx_count *count);
+void rows_restart(struct session *session);
 void rows_next_interval(struct session *session);
 
 /* stat.c */

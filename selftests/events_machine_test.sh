@@ -1,0 +1,169 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rig: 6.1/zen2 6.12/zen5,intel,hybrid
+#
+# Event names on this machine, with perf as the judge, and pmcx list.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+
+# configs: the "TYPE CONFIG" of each event that pmcx encode --json prints.
+configs()
+{
+	jq -r '"\(.type) \(.config)"'
+}
+
+# perf_events CPU: a line of "NAME PMU/TERMS/" for each event of perf's table.
+perf_events()
+{
+	PERF_CPUID=$1 perf list -j --deprecated pmu | jq -r '
+		.[] | select(.Topic and .Encoding and .EventName) |
+		"\(.EventName) \(.Encoding | sub("^default_core"; "cpu"))"' | sort -u
+}
+
+test_each_zen_table_agrees_with_perf()
+{
+	local cpu least names terms
+
+	need perf l3 perfmonv2
+	while read -r cpu least; do
+		perf_events "AuthenticAMD-$cpu" >"$tmp/events"
+		mapfile -t names < <(cut -d' ' -f1 "$tmp/events")
+		mapfile -t terms < <(cut -d' ' -f2 "$tmp/events")
+		assert_between "$least" 1000 ${#names[@]}
+
+		pmcx encode --cpuid "AuthenticAMD-$cpu" "${names[@]}" >"$tmp/names"
+		pmcx encode --cpuid "AuthenticAMD-$cpu" "${terms[@]}" >"$tmp/terms"
+		diff <(awk '{ print $2, $3 }' "$tmp/terms") <(awk '{ print $2, $3 }' "$tmp/names")
+	done <<-'EOF'
+		23-1 183
+		23-31 219
+		25-1 243
+		25-11 500
+		26-2 360
+	EOF
+}
+
+# An event for each way of placing bits; perf shows what it passes to the kernel.
+test_fields_go_where_perf_puts_them()
+{
+	local events=r1c0,L1-dcache-load-misses,cpu/event=0xc0,umask=0x81,cmask=0x83,inv,edge/
+
+	need perf root pmu !hybrid
+	if has l3; then
+		events+=,amd_df/event=0x7c7,umask=0x82/,amd_l3/event=4,threadmask=3/
+		events+=,ex_ret_near_ret,ex_tagged_ibs_ops.ibs_tagged_ops
+	fi
+	if has l3 !perfmonv2; then
+		events+=,l3_misses,l3_accesses,remote_outbound_data_controller_1
+	elif has l3; then
+		events+=,umc_cas_cmd.wr,l3_xi_sampled_latency.all,amd_df/event=0x1f,umask=0x7fe/
+	fi
+	if has intel; then
+		events+=,uops_issued.any,cycle_activity.stalls_total,inst_retired.any
+	fi
+
+	run perf stat -vv -C 0 -e $events -- true
+	awk '$1 == "perf_event_attr:" { type = 0; config = "0x0" }
+	     $1 == "type" { type = $2 }
+	     $1 == "config" && $2 != 0 { config = $2 }
+	     $1 == "sys_perf_event_open:" { print type, config }' <<<"$err" | sort -u >"$tmp/perf"
+	pmcx encode --json $events | configs | sort -u | diff "$tmp/perf" -
+}
+
+test_the_built_in_fields_are_the_kernel_s()
+{
+	local cpu names
+
+	need l3
+	cpu=$(awk -F': ' '/^cpu family/ { family = $2 }
+			  /^model\t/ { printf "AuthenticAMD-%d-%x", family, $2; exit }' /proc/cpuinfo)
+	mapfile -t names < <(pmcx list --cpuid "$cpu" | awk '$3 == "perf" && $2 != "amd_umc" { print $1 }')
+	assert_between 200 1000 ${#names[@]}
+	names+=(cycles instructions branches branch-misses cache-references cache-misses)
+	diff <(pmcx encode --cpuid "$cpu" "${names[@]}") <(pmcx encode "${names[@]}")
+}
+
+test_a_hybrid_cpu_has_a_name_on_each_type_of_core()
+{
+	need hybrid
+	succeeds pmcx encode r1c4 inst_retired.any INSTRUCTION_RETIRED cpu/event=0x3c/
+	assert_eq 4/4 "$(grep -c ' cpu_core ' <<<"$out")/$(grep -c ' cpu_atom ' <<<"$out")"
+	succeeds pmcx encode cpu_core/TOPDOWN.SLOTS/
+	assert_match '^[^ ]+ +cpu_core +0x400 [^'$'\n'']*$' "$out"
+	exits 1 pmcx encode cpu_atom/slots/
+	exits 1 pmcx encode topdown-retiring
+	assert_match 'top-down metrics' "$err"
+}
+
+# on_mock_pmus COMMAND...: with only the core PMU and those in $tmp/pmus.
+on_mock_pmus()
+{
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare -m sh -c 'mount --bind "$0" /sys/bus/event_source/devices && exec "$@"' \
+		"$tmp/pmus" "$@"
+}
+
+mock_pmus()
+{
+	local imc
+
+	need root pmu !hybrid
+	mkdir -p "$tmp"/pmus/uncore_imc_{0,1,10,free_running_0}/{format,events}
+	ln -s /sys/devices/cpu "$tmp/pmus"
+	for imc in 0 1 10 free_running_0; do
+		cd "$tmp/pmus/uncore_imc_$imc" || return
+		echo $((40 + ${imc/free_running_0/20})) >type
+		echo 0 >cpumask
+		echo config:0-7 >format/event
+		echo config:8-15,32-55 >format/umask
+		echo config1:4-11 >format/filter
+		[[ $imc == free* ]] && continue
+		echo event=0x05,umask=0x1cf >events/cas_count_read
+		echo 6.103515625e-5 >events/cas_count_read.scale
+		echo MiB >events/cas_count_read.unit
+	done
+}
+
+test_any_pmu_works_by_its_own_format_scale_and_unit()
+{
+	local name
+
+	mock_pmus
+	for name in cas_count_read imc/CAS_COUNT_READ/ 'uncore_imc_[01]*/cas_count_read/' \
+		    uncore_imc/cas_count_read; do
+		succeeds on_mock_pmus pmcx encode --json "$name"
+		assert_eq '40 0x10000cf05,41 0x10000cf05,50 0x10000cf05' \
+			"$(configs <<<"$out" | paste -sd,)"
+	done
+	succeeds on_mock_pmus pmcx encode uncore_imc_1/cas_count_read,filter=3/
+	assert_match '^[^ ]+ +uncore_imc_1 0x10000cf05 config1=0x30 .* x 6.10352e-05 MiB$' "$out"
+}
+
+test_a_missing_driver_is_named()
+{
+	need amd
+	mock_pmus
+	exits 1 on_mock_pmus pmcx stat -a -e l3_misses -- true
+	assert_match 'no amd_l3 PMU.*modprobe amd_uncore' "$err"
+}
+
+test_the_list_has_this_cpu_s_events_and_registers()
+{
+	need pmu
+	succeeds pmcx list
+	assert_match $'\n''instructions +cpu +generic' "$out"
+	if has amd; then
+		assert_no_match $'\n''(bus-cycles|PERF_CAPABILITIES) ' "$out"
+		assert_match $'\n''PERF_CTL5 +0xc001020a +read-write' "$out"
+	else
+		assert_no_match $'\n''(l3_misses|PERF_CTL5) ' "$out"
+		assert_match $'\n''[A-Z0-9_]*PERF_CAPABILITIES +0x345 +read-only' "$out"
+	fi
+
+	succeeds pmcx list --json 'BRANCH-?isses'
+	assert_eq branch-misses "$(jq -r .event <<<"$out")"
+	exits 1 pmcx list no-such-name
+}
+
+run_tests "$@"

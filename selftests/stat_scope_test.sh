@@ -1,0 +1,192 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# rig: 6.1/zen2 6.12/zen5,intel,hybrid 7.3/zen5
+#
+# pmcx stat on processes, CPUs, cgroups and uncore units.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/stat.sh
+. lib/stat.sh
+
+setup()
+{
+	need pmu root
+}
+
+# waiting_loop N: a process, $job, that retires N + 3 more instructions once the gate opens.
+waiting_loop()
+{
+	[[ -p $tmp/gate ]] || mkfifo "$tmp/gate"
+	background gated "$tmp/gate" "$1"
+	wait_until grep -qs '^2 ' "/proc/$job/syscall"
+}
+
+test_running_processes_are_counted_until_they_exit()
+{
+	local first
+
+	waiting_loop 1000000
+	first=$job
+	waiting_loop 2000000
+	background pmcx stat -x, -o "$tmp/counts" -e instructions:u -p "$first,$job"
+	wait_until counting $job
+	exec 9>"$tmp/gate"
+	wait $job
+	assert_count 3000006 "$(value instructions:u "$(<"$tmp/counts")")"
+}
+
+test_a_process_is_counted_while_a_command_runs()
+{
+	waiting_loop 1000
+	count -e instructions:u -p $job -- loop 100000
+	assert_eq 0 "$(value instructions:u)"
+
+	exits 1 pmcx stat -p 4194303
+	assert_match 'PID 4194303: [Nn]o such process' "$err"
+	exits 1 as_user pmcx stat -p 1 -- true
+	assert_match CAP_PERFMON "$err"
+}
+
+test_cpus_are_counted_together_and_each_by_itself()
+{
+	need smp model
+	succeeds taskset -c 0 pmcx stat -x, -a -A -e instructions:u -- taskset -c 1 loop 3000000
+	assert_eq "$(nproc)" "$(wc -l <<<"$err")"
+	assert_near 3000000 "$(value instructions:u "${err#*CPU1,}")" 1
+	assert_between 0 1000000 "$(value instructions:u "${err#CPU0,}")"
+
+	succeeds taskset -c 0 prlimit -n64 pmcx stat -x, -C 1 -e instructions:u -- loop 3000000
+	assert_between 0 100000 "$(value instructions:u)"
+	count -a -e instructions:u -- hop
+	assert_near $HOP "$(value instructions:u)" 2
+
+	exits 1 pmcx stat -C 8000 -- true
+	assert_match 'offline or does not exist' "$err"
+}
+
+test_intervals_add_up_to_the_whole()
+{
+	count -I 2 -e instructions:u -- loop 10000000
+	assert_between 2 100 "$(wc -l <<<"$err")"
+	assert_count 10000000 "$(awk -F, '{ sum += $2 } END { print sum }' <<<"$err")"
+
+	count -a -I 10 --interval-count 3 -e cpu-clock
+	assert_eq 3 "$(wc -l <<<"$err")"
+}
+
+test_a_cgroup_includes_its_descendants_new_and_removed()
+{
+	need cgroup2
+	new_cgroup pmcx-stat
+	cat >"$tmp/job" <<-EOF
+		mkdir $cgroup/a $cgroup/a/b $cgroup/idle
+		(echo 0 >$cgroup/a/b/cgroup.procs; exec loop 4000000)
+		(echo 0 >$cgroup/a/cgroup.procs; exec loop 2000000)
+		rmdir $cgroup/a/b $cgroup/a $cgroup/idle
+		loop 1000000
+	EOF
+	count -e instructions:u -G pmcx-stat -- sh "$tmp/job"
+	assert_near 6000000 "$(value pmcx-stat)" 2
+	assert_eq "$(value pmcx-stat)" "$(value pmcx-stat/a)"
+	assert_near 4000000 "$(value pmcx-stat/a/b)" 2
+	assert_no_match idle "$err"
+
+	count -a -e instructions:u -G "$cgroup" --depth 0 -- sh "$tmp/job"
+	assert_eq 1 "$(wc -l <<<"$err")"
+	count -e instructions:u -G pmcx-stat -I 3 -- sh "$tmp/job"
+	assert_near 4000000 "$(awk -F, '$5 ~ /b$/ { sum += $2 } END { print sum }' <<<"$err")" 2
+}
+
+test_a_task_that_moves_is_charged_to_each_cgroup()
+{
+	need cgroup2
+	new_cgroup pmcx-first
+	new_cgroup pmcx-second
+	count -e instructions:u -G pmcx-first,pmcx-second -- sh -c "
+		echo 0 >${cgroup%second}first/cgroup.procs; loop 2000000
+		echo 0 >$cgroup/cgroup.procs; exec loop 5000000"
+	assert_near 2000000 "$(value pmcx-first)" 3
+	assert_near 5000000 "$(value pmcx-second)" 1
+}
+
+test_cgroup_v1_is_refused_by_name()
+{
+	need cgroup2 disruptive
+	mount -t cgroup -o none,name=pmcx none "$tmp"
+	defer umount "$tmp"
+	exits 1 pmcx stat -e instructions -G "$tmp" -- true
+	assert_match 'cgroup v1' "$err"
+	exits 1 pmcx stat -e instructions -G pmcx-nowhere -- true
+	assert_match 'cannot open cgroup pmcx-nowhere' "$err"
+}
+
+test_l3_agrees_with_perf_once_for_each_domain()
+{
+	local events=l3_misses,l3_accesses,amd_l3/event=0x4,umask=0x1,name=by_terms/ ours
+
+	need l3 perf model
+	count -a -e $events -- loop 64000000
+	ours=$err
+	assert_between 1000000 1200000 "$(value l3_misses)"
+	assert_near $((4 * $(value l3_misses))) "$(value l3_accesses)" 1
+	assert_near "$(value l3_misses)" "$(value by_terms)" 1
+	assert_match ',2[45]\.[0-9]+,% of all L3 accesses' "$err"
+
+	# From Zen 4 on, perf has those two names only as metrics.
+	if has perfmonv2; then
+		events=amd_l3/l3_lookup_state.l3_miss,name=l3_misses/
+		events+=,amd_l3/l3_lookup_state.all_coherent_accesses_to_l3,name=l3_accesses/
+	fi
+	succeeds perf stat -x, -a -e $events -- loop 64000000
+	assert_near "$(value l3_misses)" "$(value l3_misses "$ours")" 5
+	assert_near "$(value l3_accesses)" "$(value l3_accesses "$ours")" 5
+
+	count -a -A -e l3_misses -- true
+	assert_eq 2 "$(wc -l <<<"$err")"
+}
+
+test_an_uncore_event_is_machine_wide_for_a_task_or_a_cgroup()
+{
+	need l3 cgroup2
+	count -e l3_misses,instructions:u -- loop 1000000
+	assert_match '^[1-9][0-9]*,,l3_misses,[^'$'\n'']*,machine-wide'$'\n' "$err"
+	assert_count 1000000 "$(value instructions:u)"
+
+	succeeds pmcx stat -e l3_misses -G / -- true
+	assert_match 'l3_misses +\[machine-wide\].*cannot be split by task or cgroup' "$err"
+}
+
+test_the_memory_channels_add_up()
+{
+	local channels
+
+	need l3 model perfmonv2
+	channels=(/sys/bus/event_source/devices/amd_umc_*)
+	count -a -e umc_mem_clk,amd_umc_0/umc_mem_clk/ -- loop 10000000
+	assert_eq 2 "$(wc -l <<<"$err")"
+	assert_near $((${#channels[@]} * $(value amd_umc_0/umc_mem_clk/))) "$(value umc_mem_clk)" 5
+}
+
+test_a_unit_has_its_own_scale()
+{
+	need energy model
+	modprobe -q rapl || true
+	[[ -e /sys/bus/event_source/devices/power/events/energy-pkg ]] || need amd
+	count -C 0 -e power/energy-pkg/ -- sleep 0.2
+	assert_match '^2[0-9]\.[0-9]{2},Joules,power/energy-pkg/,.*,(99|100)\.[0-9]+,Watts$' "$err"
+}
+
+test_a_cpu_that_goes_offline_is_marked()
+{
+	local online=/sys/devices/system/cpu/cpu1/online
+
+	need smp disruptive
+	defer write_knob $online 1
+	succeeds taskset -c 0 pmcx stat -x, -a -A -e instructions:u -- \
+		sh -c "echo 0 >$online; exec loop 1000000"
+	assert_match 'CPU1,[^'$'\n'']*cpu-offline' "$err"
+	assert_match '^CPU0,[1-9][0-9]{6},,instructions:u,[0-9]+,100\.00,,'$'\n' "$err"
+}
+
+run_tests "$@"
