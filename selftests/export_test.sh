@@ -116,6 +116,19 @@ test_l3_events_have_a_series_for_each_domain()
 	assert_eq '' "$(series 'cgroup_events_total{event="l3')"
 }
 
+test_both_types_of_core_add_up()
+{
+	need hybrid
+	serve -e r00c0:u
+	new_cgroup job
+	export -f loop_in
+	taskset -c 0 bash -c 'loop_in job 1000000'
+	taskset -c $(($(nproc) - 1)) bash -c 'loop_in job 2000000'
+	scrape
+	assert_between 3000000 $((3000000 + 2 * OVERHEAD)) "$(of_cgroup r00c0:u /job)"
+	assert_eq '' "$(series cgroup_missed)$(series cpu_missed)$(series event_mark)"
+}
+
 test_an_unknown_event_stops_no_other()
 {
 	once -e 'context-switches,cylces,software/config=2,name=faults/,{cs,cpu-migrations}'
