@@ -11,8 +11,10 @@ build/bench/bench: $(bench_objects) build/libpmcx.so
 	$(link) $^ -lpapi -pthread -Wl,-rpath,'$$ORIGIN/..'
 
 bench:
+ifeq ($(filter --here,$(BENCHFLAGS)),)
 	@bash -c '. selftests/vm/lib.sh; require_supported_host; \
 		host_packages $$(list_words packaging/packages/build*)'
+endif
 	@$(MAKE) -s user build/bench/bench
 	@set -f && MAKEFLAGS= selftests/bench/run $(BENCHFLAGS) $(ROWS)
 

@@ -24,7 +24,7 @@ without_module()
 
 	rmmod pmcx || return
 	"$@" || status=$?
-	insmod "${PMCX_KO:-pmcx.ko}" && return $status
+	insmod pmcx.ko && return $status
 }
 
 # with_policy ENTRIES COMMAND...: the policy is also in /tmp/policy.

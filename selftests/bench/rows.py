@@ -30,6 +30,12 @@ class Row:
     guest: Guest = Guest()
     commands: tuple[tuple[str, str], ...] = ()
 
+    @property
+    def needs_rig(self) -> bool:
+        """It is for another guest, or would disturb a machine that is in use."""
+        return self.guest != Guest() or any(
+            line.startswith(("with_policy", "without_module")) for _, line in self.commands)
+
     def alone(self) -> "Row":
         return replace(self, peers=())
 
@@ -126,17 +132,17 @@ SIZES = [
 ]
 
 EVENTS = "instructions,cycles,branches,branch-misses"
-RECORD = "-e instructions:u -c 100000"
+RECORD = "-e instructions -c 20000 -- true"
 
 COMMANDS = [
     programs("stat", "`stat -- true`", 3, pmcx="-- pmcx stat -- true", perf="-- perf stat -- true"),
     programs("stat-4events", "`stat -e` 4 events `-- true`", 3,
              pmcx=f"-- pmcx stat -e {EVENTS} -- true", perf=f"-- perf stat -e {EVENTS} -- true"),
     programs("rdmsr", "`rdmsr -a`", 1, pmcx="-- pmcx rdmsr -a 0xe8", rdmsr="-- rdmsr -a 0xe8"),
-    programs("record", "`record` and its report, 100 samples", 2,
-             pmcx=f"-- sh -c 'pmcx record {RECORD} -- loop 10000000'",
-             perf=f"-- sh -c 'perf record --no-bpf-event -BN -o /tmp/data {RECORD} -- "
-                  "loop 10000000 && perf report --stdio -i /tmp/data'"),
+    programs("record", "`record` and its report, of `true`", 2,
+             pmcx=f"-- sh -c 'pmcx record {RECORD}'",
+             perf=f"-- sh -c 'perf record --no-bpf-event -BN -o /tmp/pmcx-bench {RECORD} && "
+                  "perf report --stdio -i /tmp/pmcx-bench && rm /tmp/pmcx-bench'"),
     programs("export-200", "`export --once`, 200 cgroups", None,
              pmcx="-n 200 -- pmcx export --once"),
     programs("export-2000", "`export --once`, 2,000 cgroups", None,
