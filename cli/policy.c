@@ -106,35 +106,51 @@ static void print_group(uint32_t gid)
 		printf("\ngroup %u\n", gid);
 }
 
-/* Prints what is for @gid, and returns the next higher group; PMCX_EVERYONE is first and last. */
-static uint32_t print_section(const struct pmcx_policy *policy, uint32_t gid)
+/* By group, with PMCX_EVERYONE first. */
+static int compare_groups(uint32_t a, uint32_t b)
 {
-	uint32_t next = PMCX_EVERYONE;
+	return (a + 1 > b + 1) - (a + 1 < b + 1);
+}
 
-	for (unsigned int i = 0; i < policy->nr_grants; i++) {
-		const struct pmcx_grant *grant = &policy->grants[i];
+static int compare_rules(const void *first, const void *second)
+{
+	const struct pmcx_rule *a = first, *b = second;
 
-		if (grant->gid == gid && grant->rights)
+	return compare_groups(a->gid, b->gid) ?: (a->msr > b->msr) - (a->msr < b->msr);
+}
+
+static int compare_grants(const void *first, const void *second)
+{
+	const struct pmcx_grant *a = first, *b = second;
+
+	return compare_groups(a->gid, b->gid);
+}
+
+static void print_sections(const struct pmcx_policy *policy)
+{
+	const struct pmcx_grant *grant = policy->grants, *grants_end = grant + policy->nr_grants;
+	const struct pmcx_rule *rule = policy->rules, *rules_end = rule + policy->nr_rules;
+
+	qsort(policy->grants, policy->nr_grants, sizeof(*grant), compare_grants);
+	qsort(policy->rules, policy->nr_rules, sizeof(*rule), compare_rules);
+	while (grant < grants_end || rule < rules_end) {
+		uint32_t gid = rule < rules_end ? rule->gid : grant->gid;
+
+		if (grant < grants_end && compare_groups(grant->gid, gid) < 0)
+			gid = grant->gid;
+		if (gid != PMCX_EVERYONE)
+			print_group(gid);
+		for (; grant < grants_end && grant->gid == gid; grant++)
 			printf("grant%s%s\n", grant->rights & PMCX_RIGHT_KERNEL ? " kernel" : "",
 			       grant->rights & PMCX_RIGHT_SYSTEM ? " system" : "");
-		else if (grant->gid + 1 > gid + 1 && grant->gid < next)
-			next = grant->gid;
-	}
-	for (unsigned int i = 0; i < policy->nr_rules; i++) {
-		const struct pmcx_rule *rule = &policy->rules[i];
-
-		if (rule->gid == gid)
+		for (; rule < rules_end && rule->gid == gid; rule++)
 			print_rule(rule);
-		else if (rule->gid + 1 > gid + 1 && rule->gid < next)
-			next = rule->gid;
 	}
-	return next;
 }
 
 static int show(void)
 {
 	struct pmcx_policy policy;
-	uint32_t gid = PMCX_EVERYONE;
 
 	cli_check(pmcx_policy_get(cli_check(pmcx_open(O_RDONLY)), &policy));
 	printf("%s %d\n", CLI_POLICY_MAGIC, CLI_POLICY_VERSION);
@@ -142,8 +158,7 @@ static int show(void)
 		printf("budget %u\n", policy.budget);
 	else if (!policy.nr_rules && !policy.nr_grants)
 		puts("# No site policy is loaded: the default rights apply.");
-	while ((gid = print_section(&policy, gid)) != PMCX_EVERYONE)
-		print_group(gid);
+	print_sections(&policy);
 	pmcx_policy_free(&policy);
 	return EXIT_SUCCESS;
 }

@@ -54,6 +54,15 @@ test_a_counter_without_data_is_no_number()
 	assert_match '"remote_reads":null,.*"total":null' "$out"
 }
 
+test_a_counter_that_another_resets_gives_no_number()
+{
+	need abmc msr disruptive
+	expect_kernel_log 'msr: '
+	exits 1 pmcx bandwidth --json -- wrmsr 0xc00003fd 0xc000000000000001
+	assert_eq '' "$out"
+	assert_match 'something else changed' "$err"
+}
+
 test_it_holds_the_lease()
 {
 	need abmc disruptive

@@ -9,6 +9,7 @@
 # shellcheck source=selftests/lib/docs.sh
 . lib/docs.sh
 
+# Only the walk-throughs run on the slow kernel, which is the one with fault injection.
 setup()
 {
 	need root model disruptive abmc
@@ -17,7 +18,7 @@ setup()
 
 test_registers()
 {
-	need !savic
+	need !savic !faults
 	run_doc registers.md Reading
 	run_doc registers.md Writing
 	run_doc registers.md Refusals
@@ -26,7 +27,7 @@ test_registers()
 
 test_policy()
 {
-	need !savic
+	need !savic !faults
 	run_doc policy.md 'Checking and loading'
 	run_doc policy.md Jobs
 	run_doc msr-safe.md 'Loading an allowlist'
@@ -34,7 +35,7 @@ test_policy()
 
 test_tracing()
 {
-	need !savic
+	need !savic !faults
 	run_doc tracing.md 'pmcx trace'
 	run_doc tracing.md Backtraces
 }

@@ -10,7 +10,8 @@ int draft_add_rule(struct draft *draft, uint32_t msr, uint64_t write_mask)
 	struct draft_entry *entry = draft->entries + draft->nr_entries;
 
 	/* Neighbouring fields of a register count as one entry. */
-	if (draft->nr_entries && entry[-1].line == draft->line && entry[-1].rule.msr == msr) {
+	if (draft->nr_entries && entry[-1].line == draft->line && entry[-1].rule.msr == msr &&
+	    write_mask & ~entry[-1].rule.write_mask) {
 		entry[-1].rule.write_mask |= write_mask;
 		return 0;
 	}

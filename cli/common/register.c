@@ -48,17 +48,6 @@ void cli_print_fields(FILE *file, uint32_t msr, uint64_t value)
 	}
 }
 
-json_t *cli_json_fields(uint32_t msr, uint64_t value)
-{
-	json_t *fields = cli_allocated(json_object());
-
-	cli_for_each_field(field, msr)
-		if (field->kind != PMCX_FIELD_HIDDEN)
-			json_object_set_new(fields, field->name,
-					    cli_json_hex(pmcx_field_get(field, value)));
-	return fields;
-}
-
 void cli_usable_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 {
 	struct pmcx_cpus kept = {};

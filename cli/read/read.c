@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "commands.h"
 #include "common/access.h"
 #include "common/cli.h"
 #include "common/register.h"
@@ -135,7 +134,7 @@ static struct pmcx_bits readable_bits(const char *text)
 	return bits;
 }
 
-int cmd_read(int argc, char **argv)
+static int cmd_read(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "cpu", required_argument, NULL, 'C' },
@@ -174,4 +173,9 @@ int cmd_read(int argc, char **argv)
 			print(&reading);
 	}
 	return status;
+}
+
+int main(int argc, char **argv)
+{
+	return cli_run("read", cmd_read, argc, argv);
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "commands.h"
 #include "common/cli.h"
 #include "common/json.h"
 #include "common/register.h"
@@ -166,7 +165,7 @@ static json_t *to_json(int dev, const struct pmcx_info *info)
 			 "holders", holders(dev));
 }
 
-int cmd_info(int argc, char **argv)
+static int cmd_info(int argc, char **argv)
 {
 	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, {} };
 	struct pmcx_info info;
@@ -185,4 +184,9 @@ int cmd_info(int argc, char **argv)
 	else
 		print_text(dev, &info);
 	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	return cli_run("info", cmd_info, argc, argv);
 }

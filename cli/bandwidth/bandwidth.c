@@ -5,7 +5,6 @@
 #include <math.h>
 #include <time.h>
 
-#include "commands.h"
 #include "common/access.h"
 #include "common/child.h"
 #include "common/cli.h"
@@ -227,7 +226,7 @@ static void measure(struct meter *meter)
 	cli_flush(stdout);
 }
 
-int cmd_bandwidth(int argc, char **argv)
+static int cmd_bandwidth(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "interval", required_argument, NULL, 'I' },
@@ -274,4 +273,9 @@ int cmd_bandwidth(int argc, char **argv)
 		measure(&meter);
 	}
 	return cli_release(meter.dev, PMCX_RELEASE(PMCX_LEASE_QOS), status);
+}
+
+int main(int argc, char **argv)
+{
+	return cli_run("bandwidth", cmd_bandwidth, argc, argv);
 }
