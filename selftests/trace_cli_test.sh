@@ -43,7 +43,7 @@ pmcx DEBUGCTL false true' "$(jq -r 'select(.access == "read") | [.task, .registe
 test_the_task_that_asked_another_cpu_is_named()
 {
 	need smp
-	succeeds pmcx trace TSC -- taskset -c 0 pmcx rdmsr -p 1 TSC
+	succeeds pmcx trace TSC -- taskset -c 0 sh -c 'pmcx rdmsr -p 1 TSC; true'
 	assert_match 'CPU 1 +pmcx/[0-9]+ +pmcx +read +TSC' "$out"
 }
 
