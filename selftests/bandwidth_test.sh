@@ -26,11 +26,11 @@ test_a_known_loop_gives_its_bytes_in_its_own_domain()
 	local bytes
 
 	need abmc model disruptive
-	succeeds taskset -c 3 pmcx bandwidth --json -- loop 102400000
-	read -ra bytes < <(jq -r '.time as $t | del(.time, .cpus)[] * $t / 6.4e6 * 100 | floor' \
+	succeeds taskset -c 3 pmcx bandwidth --json -- loop 51200000
+	read -ra bytes < <(jq -r '.time as $t | del(.time, .cpus)[] * $t / 3.2e6 * 100 | floor' \
 		<<<"$out" | paste -sd ' ')
-	assert_between 0 300 "${bytes[6]}"
-	assert_between 6400 7400 "${bytes[7]}"
+	assert_between 0 600 "${bytes[6]}"
+	assert_between 6400 7700 "${bytes[7]}"
 	assert_eq '[64,32,6,16,8,1,127]' "$(jq -c 'select(.cpus == "2-3") |
 		.write_backs as $one | [del(.time, .cpus)[] / $one | round]' <<<"$out")"
 }

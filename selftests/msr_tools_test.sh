@@ -42,8 +42,8 @@ alike()
 
 test_every_format_is_the_same()
 {
-	# Too many programs to start under KASAN, and no kernel makes a difference.
-	need !faults
+	# Many programs to start, and no kernel makes a difference: one guest will do.
+	need abmc !faults
 	succeeds pmcx wrmsr -p 0 $SCRATCH 0xfedc00000000b2a5
 	succeeds pmcx wrmsr -p 1 $SCRATCH 0x1b
 	succeeds pmcx wrmsr -p 2 $SCRATCH 0x8000000000000000
@@ -74,6 +74,7 @@ test_junk_is_refused()
 {
 	local junk
 
+	need abmc !faults
 	for junk in c0010015 0x10z 0x100000010 08; do
 		refused 2 "$junk" pmcx rdmsr $junk
 	done

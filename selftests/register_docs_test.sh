@@ -9,7 +9,7 @@
 # shellcheck source=selftests/lib/docs.sh
 . lib/docs.sh
 
-# Only the walk-throughs run on the slow kernel, which is the one with fault injection.
+# The kernel with fault injection is slow, and runs only what needs its resctrl.
 setup()
 {
 	need root model disruptive abmc
@@ -57,21 +57,20 @@ test_secure_avic()
 
 test_global_counters()
 {
-	need !savic
+	need !savic !faults
 	set_knob /proc/sys/kernel/nmi_watchdog 1
 	run_doc global-counters.md 'Programming a counter'
 }
 
 test_bandwidth()
 {
-	need !savic
+	need !savic !faults
 	run_doc bandwidth.md 'pmcx bandwidth'
 	run_doc bandwidth.md 'Assigning a counter by hand'
 }
 
 test_tracing_resctrl()
 {
-	# Of the rig's kernels, only the one with fault injection is new enough.
 	need resctrl faults
 	run_doc bandwidth.md 'Who else assigns counters'
 }

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "commands.h"
 #include "common/child.h"
 #include "common/cli.h"
 #include "common/domain.h"
@@ -320,7 +319,7 @@ static void follow(struct watch *watch, struct pmcx_stream *stream)
 	} while (show_ticks(watch) && !cli_child_interrupted());
 }
 
-int cmd_watch(int argc, char **argv)
+static int cmd_watch(int argc, char **argv)
 {
 	static struct watch watch = { .interval = 1000000000, .ticks = UINT64_MAX };
 	static struct subject *subjects;
@@ -341,4 +340,9 @@ int cmd_watch(int argc, char **argv)
 
 	follow(&watch, open_watch(&watch, subjects, count));
 	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	return cli_run("watch", cmd_watch, argc, argv);
 }
