@@ -22,14 +22,15 @@ below = $(foreach file,$(shell find $(1) -type f),$(file):$(3)/$(file:$(2)%=%))
 
 installed_programs = $(call into,$(programs),$(BINDIR)) \
 	$(call into,$(libraries:=.$(SOVERSION)),$(LIBDIR))
-installed_links = $(addprefix $(LIBDIR)/,$(notdir $(libraries)))
+installed_links = $(foreach name,$(notdir $(libraries)),$(name).$(SOVERSION):$(LIBDIR)/$(name)) \
+	$(subcommands:%=pmcx.1:$(DATADIR)/man/man1/pmcx-%.1)
 installed_data = \
 	$(call below,userlib/include,userlib/include/,$(INCLUDEDIR)) \
 	$(call below,uapi,uapi/,$(INCLUDEDIR)) \
 	$(call into,$(filter %.pc,$(templates)),$(LIBDIR)/pkgconfig) \
 	$(foreach page,$(wildcard docs/man/*.[1-8]), \
 		$(call into,$(page),$(DATADIR)/man/man$(subst .,,$(suffix $(page))))) \
-	$(addsuffix :$(DATADIR)/bash-completion/completions/pmcx,$(wildcard cli/*.bash)) \
+	cli/pmcx.bash:$(DATADIR)/bash-completion/completions/pmcx \
 	$(call into,$(filter %.service,$(templates)),$(UNITDIR)) \
 	$(call into,packaging/system/60-pmcx.rules,$(UDEVDIR)) \
 	packaging/system/modules-load.conf:$(PREFIX)/lib/modules-load.d/pmcx.conf \
@@ -38,8 +39,8 @@ installed_data = \
 	$(call into,build/system/dkms.conf,$(DKMSDIR))
 installed_config = $(DESTDIR)$(SYSCONFDIR)/pmcx/export.conf
 
-installed = $(addprefix $(DESTDIR),$(installed_links) \
-	$(foreach entry,$(installed_programs) $(installed_data),$(lastword $(subst :, ,$(entry)))))
+installed = $(foreach entry,$(installed_programs) $(installed_data) $(installed_links), \
+	$(DESTDIR)$(lastword $(subst :, ,$(entry))))
 
 # The directories may differ from one call to the next.
 build/system/%: packaging/system/%.in FORCE
@@ -52,14 +53,12 @@ build/system/dkms.conf: dkms.conf VERSION
 	@mkdir -p $(@D)
 	@sed 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION="$(VERSION)"/' $< >$@
 
-install_all = for entry in $(2); do \
-	install -D -m $(1) "$${entry%%:*}" "$(DESTDIR)$${entry\#*:}" || exit; done
+put = for entry in $(2); do $(1) "$${entry%%:*}" "$(DESTDIR)$${entry\#*:}" || exit; done
 
 install: $(libraries) $(programs) $(templates)
-	@$(call install_all,755,$(installed_programs))
-	@$(call install_all,644,$(installed_data))
-	@for link in $(installed_links); do \
-		ln -sf "$${link##*/}.$(SOVERSION)" "$(DESTDIR)$$link" || exit; done
+	@$(call put,install -D -m 755,$(installed_programs))
+	@$(call put,install -D -m 644,$(installed_data))
+	@$(call put,ln -sf,$(installed_links))
 	@test -e $(installed_config) || \
 		install -D -m 644 packaging/system/export.conf $(installed_config)
 	@echo "Installed under $(DESTDIR)$(PREFIX). docs/install.md has the steps for the module."
