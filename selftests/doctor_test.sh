@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/intel,hybrid,none
+# rig: 6.1/zen2 6.12/hybrid,none
 #
 # What pmcx doctor tells apart while the module is loaded.
 
