@@ -40,7 +40,7 @@ static int open_batch(int dev, const struct pmcx_msr_op *ops, size_t nr_ops, uns
 		return fd;
 	if (why->index < nr_ops)
 		return lib_write_failed(fd, &ops[why->index], flags);
-	return lib_context(fd, "a batch of %zu operations", nr_ops);
+	return lib_context(fd, "cannot prepare a batch of %zu", nr_ops);
 }
 
 struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_t nr_ops,

@@ -80,7 +80,7 @@ static const char *format_of(const struct pmcx_refusal *why)
 		return "counting the kernel needs CAP_PERFMON or the site's kernel grant; add :u to the event";
 	case PMCX_REASON_FAULTED:
 		if (why->detail)
-			return "the CPU ignored the write to bits %#llx; is the register locked?";
+			return "the CPU ignored the write to bits %#llx; they are locked, or not at this address";
 		break;
 	case PMCX_REASON_HELD:
 		return why->detail ? "held by PID %llu; wait for it, or stop it" :

@@ -20,7 +20,8 @@
  * @cpu: where it was first written
  * @domain: of @cpu. With an unknown one, each CPU has a record, and all records
  *	of the address belong to one client
- * @fresh: claimed by the request in progress
+ * @fresh: made by the request in progress
+ * @busy: that request writes it, so @last is out of date
  * @parked: undone until its CPU or the machine is back
  * @ending: being undone, and then freed
  * @mask: the bits that were written
@@ -37,6 +38,7 @@ struct pmcx_held {
 	u32 cpu;
 	u32 domain;
 	bool fresh;
+	bool busy;
 	bool parked;
 	bool ending;
 	u64 mask;
@@ -93,6 +95,8 @@ int pmcx_hold_claim(struct pmcx_client *client, struct pmcx_step *step, bool kee
 	int err;
 
 	step->held = held_at(step->reg, step->op.msr, step->op.cpu);
+	if (step->held)
+		WRITE_ONCE(step->held->busy, true);
 	if (step->held || keep)
 		return 0;
 
@@ -124,13 +128,19 @@ void pmcx_hold_record(const struct pmcx_step *step, bool keep)
 	const u64 written = step->allowed & pmcx_reg_steady(step->reg);
 	const u64 first = written & ~held->mask;
 
-	held->fresh = false;
 	held->old = (held->old & ~first) | (step->old & first);
 	WRITE_ONCE(held->last, (held->last & ~written) | (step->now & written));
 	WRITE_ONCE(held->mask, keep ? held->mask & ~written : held->mask | written);
+	held->fresh = false;
 }
 
-/* Forgets the claims of a request that has failed. */
+/* Ends a step's claim, whether the request has succeeded or not. */
+void pmcx_hold_unclaim(const struct pmcx_step *step)
+{
+	WRITE_ONCE(step->held->busy, false);
+}
+
+/* Frees the holds that a failed request has made. */
 void pmcx_holds_abandon(void)
 {
 	struct pmcx_held *held, *prev;
@@ -147,8 +157,10 @@ bool pmcx_hold_intact(const struct pmcx_reg *reg)
 	const struct pmcx_held *held = held_at(reg, reg->msr, smp_processor_id());
 	u64 value;
 
-	return !held || (pmcx_rdmsr(reg->msr, &value) &&
-			 !((value ^ READ_ONCE(held->last)) & READ_ONCE(held->mask)));
+	if (!held || READ_ONCE(held->busy))
+		return true;
+	return pmcx_rdmsr(reg->msr, &value) &&
+	       !((value ^ READ_ONCE(held->last)) & READ_ONCE(held->mask));
 }
 
 /*
@@ -222,12 +234,10 @@ static void resume_here(void *info)
 {
 	struct pmcx_held *held = info;
 	const u64 changed = (held->old ^ held->resume) & held->mask;
-	u64 old, value, field, ours = 0;
+	u64 old, value, ours = 0;
 
-	while (changed & ~ours) {
-		field = field_of(held, changed & ~ours);
-		ours |= field;
-	}
+	while (changed & ~ours)
+		ours |= field_of(held, changed & ~ours);
 	if (!pmcx_rdmsr(held->msr, &old))
 		return;
 	value = pmcx_merge(held->reg, old, ours, held->resume);

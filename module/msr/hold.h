@@ -9,6 +9,7 @@ int pmcx_hold_check(const struct pmcx_client *client, const struct pmcx_step *st
 		    struct pmcx_refusal *why);
 int pmcx_hold_claim(struct pmcx_client *client, struct pmcx_step *step, bool keep);
 void pmcx_hold_record(const struct pmcx_step *step, bool keep);
+void pmcx_hold_unclaim(const struct pmcx_step *step);
 void pmcx_holds_abandon(void);
 
 void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes,

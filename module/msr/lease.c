@@ -1,72 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Leases. A CPU's whole class is saved before the first write there, and reset at
- * the end, because the hardware changes more than was written: counters run, and
- * overflows show in the status.
- */
+/* Who has each leased class of registers. */
 #include <linux/percpu.h>
 
 #include "check.h"
-#include "hardware.h"
-#include "hold.h"
-#include "lease.h"
-#include "power.h"
+#include "shadow.h"
 #include "trace.h"
-#include "undo.h"
-
-#define SLOTS	BITS_PER_LONG
-
-/**
- * struct lease_cpu - a class on one CPU; only that CPU touches it while it is online
- * @active: the holder has written here
- * @parked: reset until the CPU or the machine is back
- * @saved: the slots that have a @before
- * @tracked: the slots that the holder has written
- * @commands: for the class's revert()
- * @before: by slot, what to put back
- * @last: by slot, what the register last held
- */
-struct lease_cpu {
-	bool active;
-	bool parked;
-	unsigned long saved;
-	unsigned long tracked;
-	u64 commands;
-	u64 before[SLOTS];
-	u64 last[SLOTS];
-};
-
-/**
- * struct lease - a class of registers
- * @ops: what is particular to it
- * @regs: by slot, in the catalogue's order
- * @home: by slot, the slot that has its state
- * @nr_regs: slots in use
- * @per_cpu: the slots that are saved and reset on each CPU
- * @shared: the slots that CPUs share, which holds undo
- * @state: of each CPU
- * @owner: or NULL
- * @cpus: where it has written
- * @written: by slot, the bits that it has
- *
- * pmcx_write_lock() guards the last three; the others are constant.
- */
-struct lease {
-	const struct pmcx_lease_ops *ops;
-	const struct pmcx_reg *regs[SLOTS];
-	u8 home[SLOTS];
-	unsigned int nr_regs;
-	unsigned long per_cpu;
-	unsigned long shared;
-	struct lease_cpu __percpu *state;
-	struct pmcx_client *owner;
-	struct cpumask cpus;
-	u64 written[SLOTS];
-};
 
 static struct lease leases[PMCX_NR_LEASES] = {
-	[PMCX_LEASE_PMU] = { &pmcx_pmu_ops },
-	[PMCX_LEASE_QOS] = { &pmcx_qos_ops },
+	[PMCX_LEASE_PMU] = { PMCX_LEASE_PMU, &pmcx_pmu_ops },
+	[PMCX_LEASE_QOS] = { PMCX_LEASE_QOS, &pmcx_qos_ops },
 };
 
 #define for_each_lease(lease) \
@@ -88,200 +30,29 @@ bool pmcx_lease_yields(enum pmcx_lease id)
 			 READ_ONCE(owner->lost[id]) == PMCX_REASON_HELD_BY_RESCTRL);
 }
 
-/* Some registers fault until another one switches them on. Those are saved later. */
-static bool save_slot(const struct lease *lease, struct lease_cpu *here, unsigned int slot)
-{
-	const struct pmcx_reg *reg = lease->regs[slot];
-	const bool read = pmcx_rdmsr(reg->msr, &here->before[slot]);
-
-	__assign_bit(slot, &here->saved, read);
-	return read || pmcx_fault_reason(reg) == PMCX_REASON_FEATURE_OFF;
-}
-
 /* To be called before a register that holds @old is given @value. */
 bool pmcx_lease_save(const struct pmcx_reg *reg, u64 old, u64 value)
 {
-	const struct lease *lease = &leases[reg->lease];
-	struct lease_cpu *here = this_cpu_ptr(lease->state);
-	unsigned int slot;
-
-	if (!here->active) {
-		for_each_set_bit(slot, &lease->per_cpu, SLOTS)
-			if (!save_slot(lease, here, slot))
-				return false;
-		here->active = true;
-	}
-	slot = lease->home[reg->slot];
-	if (test_bit(slot, &lease->per_cpu) && !__test_and_set_bit(slot, &here->saved))
-		here->before[slot] = old;
-	if (lease->ops->commands)
-		here->commands |= lease->ops->commands(reg->msr, value);
-	return true;
+	return pmcx_shadow_save(&leases[reg->lease], reg, old, value);
 }
 
+/* To be called after, with what it holds @now. */
 void pmcx_lease_track(const struct pmcx_reg *reg, u64 now)
 {
-	const struct lease *lease = &leases[reg->lease];
-	struct lease_cpu *here = this_cpu_ptr(lease->state);
-	const unsigned int slot = lease->home[reg->slot];
-
-	if (test_bit(slot, &lease->per_cpu)) {
-		__set_bit(slot, &here->tracked);
-		here->last[slot] = now;
-	}
-}
-
-/*
- * perf zeroes the counters that it used earlier without looking at reservations,
- * so one that is lower than before, and was not near its wrap, has been written.
- */
-static bool slot_intact(const struct pmcx_reg *reg, u64 *last)
-{
-	u64 value;
-
-	if (!pmcx_rdmsr(reg->msr, &value))
-		return pmcx_fault_reason(reg) == PMCX_REASON_FEATURE_OFF;
-	if ((value ^ *last) & pmcx_reg_steady(reg) ||
-	    (value < *last && ((value - *last) & reg->counter) > reg->counter / 2))
-		return false;
-	*last = value;
-	return true;
-}
-
-static bool cpu_intact(const struct lease *lease, struct lease_cpu *here)
-{
-	unsigned int slot;
-
-	for_each_set_bit(slot, &here->tracked, SLOTS)
-		if (!slot_intact(lease->regs[slot], &here->last[slot]))
-			return false;
-	return true;
+	pmcx_shadow_track(&leases[reg->lease], reg, now);
 }
 
 /* Whether what @client has just read of the class on this CPU can be trusted. */
 enum pmcx_reason pmcx_lease_verify(struct pmcx_client *client, enum pmcx_lease id)
 {
 	const struct lease *lease = &leases[id];
-	struct lease_cpu *here = this_cpu_ptr(lease->state);
 	const bool owner = smp_load_acquire(&lease->owner) == client; /* see pmcx_lease_end() */
-	unsigned int slot;
 
 	if (owner && evicted(id))
 		WRITE_ONCE(client->lost[id], PMCX_REASON_HELD_BY_RESCTRL);
 	if (!owner || READ_ONCE(client->lost[id]))
 		return READ_ONCE(client->lost[id]);
-
-	if (here->parked)
-		return PMCX_REASON_CPU_OFFLINE;
-	for_each_set_bit(slot, &lease->shared, SLOTS)
-		if (!pmcx_hold_intact(lease->regs[slot]))
-			return PMCX_REASON_CHANGED;
-	return cpu_intact(lease, here) ? PMCX_REASON_NONE : PMCX_REASON_CHANGED;
-}
-
-struct visit {
-	struct lease *lease;
-	bool write;
-	u32 failed;
-};
-
-static void reset(struct visit *visit, struct lease_cpu *here)
-{
-	const struct lease *lease = visit->lease;
-	unsigned int slot;
-	u64 value;
-
-	if (here->commands)
-		lease->ops->revert(here->commands);
-	here->commands = 0;
-
-	for (slot = lease->nr_regs; slot--;) {
-		const struct pmcx_reg *reg = lease->regs[slot];
-		const u64 before = here->before[slot] & ~reg->command;
-
-		if (!test_bit(slot, &here->saved) ||
-		    (pmcx_rdmsr(reg->msr, &value) && value == before))
-			continue;
-		if (lease->ops->store(reg, before))
-			trace_msr_restore(reg->msr, before, 0, pid_nr(lease->owner->writer));
-		else
-			visit->failed = reg->msr;
-	}
-}
-
-static void forget(struct lease_cpu *state)
-{
-	memset(state, 0, offsetof(struct lease_cpu, before));
-}
-
-static void end_here(void *info)
-{
-	struct visit *visit = info;
-	struct lease_cpu *here = this_cpu_ptr(visit->lease->state);
-
-	if (here->active && !here->parked && visit->write)
-		reset(visit, here);
-	forget(here);
-}
-
-static void park_here(void *info)
-{
-	struct visit *visit = info;
-	const struct lease *lease = visit->lease;
-	struct lease_cpu *here = this_cpu_ptr(lease->state);
-	unsigned int slot;
-
-	if (!here->active || here->parked)
-		return;
-	/* Applying the values again would hide what someone else has done. */
-	if (!cpu_intact(lease, here))
-		WRITE_ONCE(lease->owner->lost[lease - leases], PMCX_REASON_CHANGED);
-	for_each_set_bit(slot, &here->saved, SLOTS)
-		if (!pmcx_rdmsr(lease->regs[slot]->msr, &here->last[slot]))
-			here->last[slot] = here->before[slot];
-	reset(visit, here);
-	here->parked = true;
-}
-
-static void unpark_here(void *info)
-{
-	struct visit *visit = info;
-	const struct lease *lease = visit->lease;
-	struct lease_cpu *here = this_cpu_ptr(lease->state);
-	const unsigned long saved = here->saved;
-	unsigned int slot;
-
-	if (!here->parked)
-		return;
-	here->parked = false;
-	for_each_set_bit(slot, &saved, SLOTS) {
-		const struct pmcx_reg *reg = lease->regs[slot];
-		const u64 value = here->last[slot] & ~reg->command;
-
-		save_slot(lease, here, slot);
-		if (test_bit(slot, &here->saved) && here->before[slot] != value &&
-		    lease->ops->store(reg, value))
-			trace_msr_write(reg->msr, value, here->before[slot],
-					pid_nr(lease->owner->writer));
-	}
-}
-
-/* Runs @fn on those of the lease's CPUs that are online and match @only. */
-static void visit_cpus(struct lease *lease, int only, smp_call_func_t fn,
-		       struct pmcx_refusal *report)
-{
-	const enum pmcx_lease id = lease - leases;
-	unsigned int cpu;
-
-	for_each_cpu_and(cpu, &lease->cpus, cpu_online_mask) {
-		struct visit visit = { lease, .write = !pmcx_lease_yields(id) };
-
-		if (only != PMCX_ALL_CPUS && cpu != only)
-			continue;
-		pmcx_call_on(cpu, fn, &visit);
-		if (visit.failed)
-			pmcx_report_left(visit.failed, cpu, PMCX_REASON_FAULTED, report);
-	}
+	return pmcx_shadow_verify(lease);
 }
 
 void pmcx_leases_park(int cpu)
@@ -289,7 +60,7 @@ void pmcx_leases_park(int cpu)
 	struct lease *lease;
 
 	for_each_lease(lease)
-		visit_cpus(lease, cpu, park_here, NULL);
+		pmcx_shadow_park(lease, cpu);
 }
 
 void pmcx_leases_unpark(int cpu)
@@ -297,7 +68,7 @@ void pmcx_leases_unpark(int cpu)
 	struct lease *lease;
 
 	for_each_lease(lease)
-		visit_cpus(lease, cpu, unpark_here, NULL);
+		pmcx_shadow_unpark(lease, cpu);
 }
 
 struct pmcx_client *pmcx_lease_owner(enum pmcx_lease id)
@@ -313,7 +84,7 @@ unsigned int pmcx_leases_of(const struct pmcx_client *client)
 
 	for_each_lease(lease)
 		if (lease->owner == client)
-			ids |= BIT(lease - leases);
+			ids |= BIT(lease->id);
 	return ids;
 }
 
@@ -398,12 +169,8 @@ bool pmcx_lease_allowed(enum pmcx_lease id)
 void pmcx_lease_end(enum pmcx_lease id, struct pmcx_refusal *report)
 {
 	struct lease *lease = &leases[id];
-	unsigned int cpu;
 
-	visit_cpus(lease, PMCX_ALL_CPUS, end_here, report);
-	for_each_cpu(cpu, &lease->cpus)
-		if (!cpu_online(cpu))
-			forget(per_cpu_ptr(lease->state, cpu));
+	pmcx_shadow_end(lease, report);
 	cpumask_clear(&lease->cpus);
 	memset(lease->written, 0, sizeof(lease->written));
 
@@ -446,7 +213,7 @@ int __init pmcx_leases_init(void)
 
 	pmcx_qos_init();
 	for_each_lease(lease) {
-		lease->state = alloc_percpu(struct lease_cpu);
+		lease->state = alloc_percpu(struct shadow);
 		if (!lease->state) {
 			pmcx_leases_exit();
 			return -ENOMEM;

@@ -10,7 +10,6 @@
 #include "hardware.h"
 #include "hold.h"
 #include "lease.h"
-#include "msr.h"
 #include "power.h"
 #include "trace.h"
 #include "undo.h"
@@ -70,9 +69,13 @@ static bool read_state(const struct pmcx_step *step, u64 *value)
  */
 static u64 bits_dropped(const struct pmcx_step *step, u64 written)
 {
-	const u64 dropped = (step->now ^ written) & step->allowed & pmcx_reg_steady(step->reg);
+	const struct pmcx_reg *reg = step->reg;
+	const u64 different = (step->now ^ written) & step->allowed;
 
-	return step->reg->row || step->now == step->old ? dropped : 0;
+	/* A counter may be running, but has not gone this far. */
+	if (reg->counter)
+		return ((step->now - written) & reg->counter) > S32_MAX ? different : 0;
+	return reg->row || step->now == step->old ? different & ~reg->command : 0;
 }
 
 static enum pmcx_reason write_step(const struct change *change, struct pmcx_step *step, u64 *detail)
@@ -219,8 +222,9 @@ int pmcx_check_lockdown(const struct pmcx_step *steps, struct pmcx_refusal *why)
 	return pmcx_deny(steps, PMCX_REASON_LOCKDOWN, 0, why);
 }
 
-static int check_free(const struct pmcx_client *client, const struct pmcx_step *step,
-		      struct pmcx_refusal *why)
+/* Whether anything but the policy and lockdown stands in the way of a checked step. */
+int pmcx_check_free(const struct pmcx_client *client, const struct pmcx_step *step,
+		    struct pmcx_refusal *why)
 {
 	if (!cpu_online(step->op.cpu))
 		return pmcx_deny(step, PMCX_REASON_CPU_OFFLINE, 0, why);
@@ -234,7 +238,7 @@ static int check_free(const struct pmcx_client *client, const struct pmcx_step *
 
 static int claim(struct change *change, struct pmcx_step *step, struct pmcx_refusal *why)
 {
-	int err = check_free(change->client, step, why);
+	int err = pmcx_check_free(change->client, step, why);
 
 	if (err || !step->op.mask)
 		return err;
@@ -297,15 +301,18 @@ static int change_run(struct change *change, struct pmcx_refusal *why)
 	}
 
 	err = attempt(change, why);
-	if (err) {
+	if (err)
 		roll_back(change);
+	for_each_step(step, change) {
+		if (step->held && !err)
+			pmcx_hold_record(step, change->keep);
+		if (step->held)
+			pmcx_hold_unclaim(step);
+	}
+	if (err) {
 		pmcx_holds_abandon();
 		pmcx_undo(client, pmcx_leases_of(client) & ~leases, PMCX_REASON_NONE, NULL);
 		swap(writer, client->writer);
-	} else {
-		for_each_step(step, change)
-			if (step->held)
-				pmcx_hold_record(step, change->keep);
 	}
 	put_pid(writer);
 	return err;
@@ -326,71 +333,10 @@ int pmcx_plan_write(struct pmcx_plan *plan, bool keep, struct pmcx_msr_result *r
 	return change_run(&change, why);
 }
 
-static int check_request(const struct pmcx_client *client, struct pmcx_msr *msr,
-			 struct pmcx_step *step)
+int pmcx_step_write(struct pmcx_client *client, struct pmcx_step *step, bool keep,
+		    struct pmcx_refusal *why)
 {
-	struct pmcx_refusal *why = &msr->header.refusal;
-	int err;
+	struct change change = { .client = client, .steps = step, .nr_steps = 1, .keep = keep };
 
-	if (msr->op.cpu == PMCX_THIS_CPU)
-		msr->op.cpu = raw_smp_processor_id();
-	*step = (struct pmcx_step){ .op = msr->op, .index = PMCX_NO_INDEX };
-	err = pmcx_step_check(client, step, why);
-	if (err || !step->op.mask)
-		return err;
-	return pmcx_step_check_keep(client, step, msr->header.flags & PMCX_MSR_KEEP, why);
-}
-
-long pmcx_msr_write_ioctl(void *object, void *request)
-{
-	struct pmcx_msr *msr = request;
-	struct pmcx_step step;
-	struct change change = {
-		.client		= object,
-		.steps		= &step,
-		.nr_steps	= 1,
-		.keep		= msr->header.flags & PMCX_MSR_KEEP,
-	};
-	int err;
-
-	if (!msr->op.mask)
-		return -EINVAL;
-	err = pmcx_write_begin();
-	if (err)
-		return err;
-	err = check_request(object, msr, &step) ?: change_run(&change, &msr->header.refusal);
-	pmcx_write_unlock();
-	return err;
-}
-
-static int query_write(const struct pmcx_client *client, const struct pmcx_step *step,
-		       struct pmcx_refusal *why)
-{
-	const u64 outside = step->op.mask & ~step->allowed;
-	int err;
-
-	if (outside)
-		return pmcx_deny(step, PMCX_REASON_OUTSIDE_MASK, outside, why);
-	pmcx_write_lock();
-	err = pmcx_check_lockdown(step, why) ?: check_free(client, step, why);
-	if (!err && step->reg->lease)
-		err = pmcx_lease_probe(step, why);
-	pmcx_write_unlock();
-	return err;
-}
-
-long pmcx_msr_query_ioctl(void *object, void *request)
-{
-	struct pmcx_msr *msr = request;
-	struct pmcx_refusal *why = &msr->header.refusal;
-	struct pmcx_step step;
-	int err;
-
-	msr->op.value = msr->op.mask;
-	err = check_request(object, msr, &step);
-	if (!err)
-		err = step.op.mask ? query_write(object, &step, why) :
-				     check_free(object, &step, why);
-	msr->op.value = err ? 0 : pmcx_writable(object, msr->op.msr);
-	return err;
+	return change_run(&change, why);
 }
