@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+// rig: 6.1/zen2 6.12/zen5,intel,hybrid,none 7.3/zen5
+/* Raw programming of the core counters, and the lease that it takes. */
+#include "lib/test.h"
+#include "lib/msr.h"
+#include "lib/perf.h"
+
+#define ROUNDS		100000
+#define SLACK		2000	/* instructions of the library, around a loop */
+#define INSTRUCTIONS	(0xc0 | PMCX_PMC_USER)
+
+SCENE(pmc, "pmu");
+SCENE(amd, "pmu amd model");
+
+static const struct pmcx_cpus second_cpu = { { 1 << 1 } };
+
+static int add(struct pmcx_pmc *pmc, const char *name)
+{
+	struct pmcx_event event;
+	const int err = pmcx_event_parse(name, 0, &event, 1);
+
+	return err < 0 ? err : pmcx_pmc_add(pmc, &event);
+}
+
+static int run_loop(struct pmcx_pmc *pmc, uint64_t rounds)
+{
+	const int err = pmcx_pmc_start(pmc);
+
+	spin(rounds);
+	return err ?: pmcx_pmc_stop(pmc) ?: pmcx_pmc_read(pmc);
+}
+
+static uint64_t count_of(const struct pmcx_pmc *pmc, int cpu, unsigned int counter)
+{
+	uint64_t count;
+
+	return pmcx_pmc_count(pmc, cpu, counter, &count) ? UINT64_MAX : count;
+}
+
+static bool perf_counts(void)
+{
+	const int fd = perf_open_on_cpu(PERF_COUNT_HW_INSTRUCTIONS, 1, true);
+	uint64_t count = 0;
+
+	pin_to_cpu(1);
+	spin(ROUNDS);
+	if (fd >= 0 && read(fd, &count, sizeof(count)) < 0)
+		count = 0;
+	close(fd);
+	return count >= 2 * ROUNDS;
+}
+
+TEST_F(pmc, counters_count_a_loop_on_its_cpu_and_only_while_started)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, NULL);
+	uint64_t once, twice, branches;
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_DONE(pmcx_pmc_program(pmc, 3, INSTRUCTIONS));
+	ASSERT_EQ(0, add(pmc, "branches:u"));
+	ASSERT_DONE(run_loop(pmc, 1));
+
+	once = count_of(pmc, 1, 3);
+	ASSERT_DONE(run_loop(pmc, ROUNDS));
+	twice = count_of(pmc, 1, 3);
+	branches = count_of(pmc, 1, 0);
+	spin(ROUNDS);
+	ASSERT_DONE(run_loop(pmc, 2 * ROUNDS));
+	EXPECT_COUNT(twice - once + 2 * ROUNDS, count_of(pmc, 1, 3) - twice);
+	EXPECT_LE(2U * ROUNDS, count_of(pmc, 1, 0) - branches);
+	EXPECT_GT(2U * ROUNDS + SLACK, count_of(pmc, 1, 0) - branches);
+	EXPECT_LE(count_of(pmc, 1, 3), count_of(pmc, PMCX_PMC_ALL_CPUS, 3));
+	if (has("model"))
+		EXPECT_GT(2U * ROUNDS, count_of(pmc, 0, 3));
+	EXPECT_EQ(UINT64_MAX, count_of(pmc, 1, 2));
+}
+
+TEST_F(pmc, an_overflow_shows_and_the_count_across_it_is_small_and_right)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+	uint64_t status;
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_DONE(pmcx_pmc_program(pmc, 1, INSTRUCTIONS) ?: pmcx_pmc_program(pmc, 2, INSTRUCTIONS));
+	ASSERT_DONE(pmcx_pmc_overflow_after(pmc, 2, ROUNDS));
+	ASSERT_DONE(run_loop(pmc, ROUNDS));
+	EXPECT_COUNT(count_of(pmc, 1, 1), count_of(pmc, 1, 2));
+	ASSERT_DONE(pmcx_pmc_overflow_get(pmc, 1, &status));
+	EXPECT_EQ(1U << 2, status);
+
+	ASSERT_DONE(pmcx_pmc_overflow_set(pmc, 1, 1 << 0) ?: pmcx_pmc_overflow_get(pmc, 1, &status));
+	EXPECT_EQ(1U << 2 | 1 << 0, status);
+	ASSERT_DONE(pmcx_pmc_overflow_clear(pmc, 1, 1 << 2) ?: pmcx_pmc_overflow_get(pmc, 1, &status));
+	EXPECT_EQ(1U << 0, status);
+}
+
+TEST_F(pmc, there_are_only_so_many_counters)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+	struct pmcx_info info;
+
+	ASSERT_MADE(pmc);
+	ASSERT_DONE(pmcx_info(self->dev, &info));
+	EXPECT_DENIED(BAD_EVENT, add(pmc, "task-clock"));
+	for (int counter = 0; counter < (int)info.counters; counter++)
+		ASSERT_DONE(add(pmc, "cycles:u") == counter ? 0 : -1);
+	EXPECT_DENIED(NO_COUNTER, add(pmc, "cycles:u"));
+	EXPECT_EQ(-EINVAL, pmcx_pmc_program(pmc, info.counters, INSTRUCTIONS));
+	EXPECT_DENIED(OUTSIDE_MASK, pmcx_pmc_program(pmc, 0, INSTRUCTIONS | SELECT_INT));
+	EXPECT_DENIED(OUTSIDE_MASK, pmcx_pmc_program(pmc, 0, INSTRUCTIONS | 1ULL << 50));
+}
+
+TEST_F(pmc, it_is_refused_while_perf_or_the_watchdog_counts_and_changes_neither)
+{
+	const int perf = perf_open_on_cpu(PERF_COUNT_HW_INSTRUCTIONS, 0, false);
+
+	ASSERT_LE(0, perf);
+	EXPECT_NOT_MADE(HELD_BY_PERF, pmcx_pmc_open(self->dev, &second_cpu));
+	close(perf);
+
+	set_watchdog(true);
+	EXPECT_NOT_MADE(HELD_BY_PERF, pmcx_pmc_open(self->dev, &second_cpu));
+	EXPECT_MESSAGE("sysctl kernel.nmi_watchdog=0");
+	EXPECT_TRUE(set_watchdog(false));
+	ASSERT_MADE(pmcx_pmc_open(self->dev, &second_cpu));
+}
+
+TEST_F(pmc, perf_and_sets_fail_while_it_is_held_and_work_after)
+{
+	const struct pmcx_event event = { PERF_TYPE_HARDWARE, 0, PERF_COUNT_HW_INSTRUCTIONS };
+	const struct pmcx_set_options options = { sizeof(options), &event, 1 };
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+
+	ASSERT_MADE(pmc);
+	EXPECT_FALSE(perf_counts());
+	EXPECT_NOT_MADE(HELD, pmcx_set_open(self->dev, &options));
+	EXPECT_EQ((uint64_t)getpid(), pmcx_last_refusal()->detail);
+	pmcx_pmc_close(pmc);
+	EXPECT_TRUE(perf_counts());
+
+	ASSERT_MADE(pmcx_set_open(self->dev, &options));
+	EXPECT_NOT_MADE(HELD_BY_PERF, pmcx_pmc_open(self->dev, &second_cpu));
+}
+
+TEST_F(pmc, a_narrowed_descriptor_programs_its_own_cpus)
+{
+	struct pmcx_pmc *pmc;
+
+	ASSERT_DONE(pmcx_narrow(self->dev, NULL, 0, &second_cpu, PMCX_RIGHT_RAWIO));
+	pmc = pmcx_pmc_open(self->dev, NULL);
+	ASSERT_MADE(pmc);
+	EXPECT_EQ(0, memcmp(&second_cpu, pmcx_pmc_cpus(pmc), sizeof(second_cpu)));
+}
+
+TEST_F(pmc, the_example_counts_its_loop)
+{
+	FILE *example = popen("examples/raw-pmc", "re");
+	unsigned long count = 0;
+
+	ASSERT_EQ(1, fscanf(example, "%lu instructions", &count));
+	EXPECT_EQ(0, pclose(example));
+	EXPECT_LT(1000000U, count);
+}
+
+TEST(without_a_pmu_it_says_so)
+{
+	NEED("!pmu");
+	EXPECT_NOT_MADE(NO_PMU, pmcx_pmc_open(pmcx_open(O_RDWR), NULL));
+}
+
+TEST_F(amd, the_holder_is_named_and_after_sigkill_the_class_is_as_it_was)
+{
+	const uint64_t select = peek(1, PERF_CTL(0)), counter = peek(1, PERF_CTR(0));
+	const pid_t holder = holder_of(OPS({ 0xc0010000, 1, ALL, SELECT_INSTRUCTIONS | PMCX_PMC_KERNEL },
+					   { PERF_CTR(4), 1, ALL, 1234 }));
+
+	EXPECT_DENIED(HELD, pmcx_msr_write(self->dev, 0, PERF_CTL(5), 0, ALL, 0));
+	EXPECT_EQ((uint64_t)holder, pmcx_last_refusal()->detail);
+	EXPECT_EQ(1, count_holds(self->dev));
+	kill_and_wait(holder);
+	EXPECT_EQ(select, peek(1, PERF_CTL(0)));
+	EXPECT_EQ(counter, peek(1, PERF_CTR(0)));
+	EXPECT_NE(1234U, peek(1, PERF_CTR(4)));
+	EXPECT_TRUE(perf_counts());
+}
+
+TEST_F(amd, global_ctl_starts_a_counter_and_close_clears_its_overflow)
+{
+	const uint64_t control = has("perfmonv2") ? peek(1, GLOBAL_CTL) : 0;
+	struct pmcx_batch *batch;
+	uint64_t value;
+
+	NEED("perfmonv2");
+	ASSERT_EQ(0, pin_to_cpu(1));
+	batch = pmcx_batch_open(self->dev, OPS({ GLOBAL_CTL, 1, ALL, 0 },
+					       { PERF_CTR(1), 1, ALL, (1ULL << 48) - 1000 },
+					       { PERF_CTL(1), 1, ALL, SELECT_INSTRUCTIONS }), 0);
+	ASSERT_MADE(batch);
+	ASSERT_DONE(pmcx_batch_run(batch));
+	spin(ROUNDS);
+	EXPECT_EQ(0U, peek(1, GLOBAL_STATUS));
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, GLOBAL_CTL, 2, 2, 0));
+	spin(ROUNDS);
+	ASSERT_DONE(pmcx_msr_read(self->dev, 1, GLOBAL_STATUS, &value));
+	EXPECT_EQ(2U, value);
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, STATUS_SET, 8, ALL, 0));
+	EXPECT_EQ(10U, peek(1, GLOBAL_STATUS));
+	EXPECT_DENIED(OUTSIDE_MASK, pmcx_msr_write(self->dev, 1, GLOBAL_CTL, 1 << 6, ALL, 0));
+	EXPECT_DENIED(NO_KEEP, pmcx_msr_write(self->dev, 1, GLOBAL_CTL, 0, ALL, PMCX_MSR_KEEP));
+
+	close(self->dev);
+	EXPECT_EQ(0U, peek(1, GLOBAL_STATUS));
+	EXPECT_EQ(control, peek(1, GLOBAL_CTL));
+}
+
+TEST_F(amd, the_interrupt_bit_that_perf_left_is_not_switched_on_with_the_counter)
+{
+	poke(1, PERF_CTL(2), SELECT_INT | 0xc0);
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PERF_CTL(2), SELECT_EN, SELECT_EN, 0));
+	EXPECT_EQ(SELECT_EN | 0xc0, peek(1, PERF_CTL(2)));
+	close(self->dev);
+	EXPECT_EQ(SELECT_INT | 0xc0, peek(1, PERF_CTL(2)));
+}
+
+TEST_F(amd, a_select_changed_from_outside_fails_the_next_read_of_that_cpu)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, NULL);
+	uint64_t value;
+
+	ASSERT_MADE(pmc);
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_start(pmc));
+	poke(1, PERF_CTL(0), 0);
+	EXPECT_DENIED(CHANGED, pmcx_msr_read(self->dev, 1, PERF_CTR(0), &value));
+	EXPECT_DENIED(CHANGED, pmcx_pmc_read(pmc));
+	EXPECT_DENIED(CHANGED, pmcx_pmc_count(pmc, PMCX_PMC_ALL_CPUS, 0, &value));
+	EXPECT_EQ(0, pmcx_pmc_count(pmc, 0, 0, &value));
+}
+
+TEST_F(amd, a_counter_zeroed_from_outside_fails_the_next_read)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_start(pmc));
+	poke(1, PERF_CTR(0), 0);
+	spin(ROUNDS);
+	EXPECT_DENIED(CHANGED, pmcx_pmc_read(pmc));
+}
+
+TEST_F(amd, a_revoked_lease_stays_refused_until_it_is_released)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+
+	ASSERT_MADE(pmc);
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_start(pmc));
+	ASSERT_DONE(pmcx_hold_revoke(self->dev, getpid()));
+	EXPECT_DENIED(REVOKED, pmcx_pmc_stop(pmc));
+	EXPECT_DENIED(REVOKED, pmcx_pmc_read(pmc));
+	EXPECT_TRUE(perf_counts());
+	pmcx_pmc_close(pmc);
+	ASSERT_MADE(pmcx_pmc_open(self->dev, &second_cpu));
+}
+
+/* The model counts 32 + umask for each instruction with the pair, and 30 without. */
+TEST_F(amd, a_large_increment_event_gets_its_merge_pair)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(1));
+	EXPECT_EQ(0, add(pmc, "instructions:u"));
+	EXPECT_EQ(2, add(pmc, "r0f03:u"));
+	EXPECT_EQ(1, add(pmc, "cycles:u"));
+	EXPECT_EQ(4, add(pmc, "branches:u"));
+	ASSERT_DONE(run_loop(pmc, ROUNDS));
+	EXPECT_EQ(47 * count_of(pmc, 1, 0), count_of(pmc, 1, 2));
+}
+
+TEST_HARNESS_MAIN
