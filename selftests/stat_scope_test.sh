@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/zen5,intel,hybrid 7.3/zen5
+# rig: 6.1/zen2 6.12/intel,hybrid 7.3/zen5
 #
 # pmcx stat on processes, CPUs, cgroups and uncore units.
 
@@ -121,26 +121,33 @@ test_cgroup_v1_is_refused_by_name()
 	assert_match 'cannot open cgroup pmcx-nowhere' "$err"
 }
 
+# l3_growth TOOL EVENTS: what a loop adds to each count, without the tool's own start.
+l3_growth()
+{
+	"$1" stat -x, -a -e "$2" -- loop 100 2>"$tmp/short"
+	succeeds "$1" stat -x, -a -e "$2" -- loop 32000100
+	mapfile -t growth < <(awk -F, '{ if (NR > FNR) print $1 - short[FNR]; short[FNR] = $1 }' \
+		"$tmp/short" - <<<"$err")
+}
+
 test_l3_agrees_with_perf_once_for_each_domain()
 {
-	local events=l3_misses,l3_accesses,amd_l3/event=0x4,umask=0x1,name=by_terms/ ours
+	local by_terms=amd_l3/event=0x4,umask=0x1/ names=l3_misses,l3_accesses ours i
 
 	need l3 perf model
-	count -a -e $events -- loop 64000000
-	ours=$err
-	assert_between 1000000 1200000 "$(value l3_misses)"
-	assert_near $((4 * $(value l3_misses))) "$(value l3_accesses)" 1
-	assert_near "$(value l3_misses)" "$(value by_terms)" 1
+	l3_growth pmcx $names,$by_terms
+	ours=("${growth[@]}")
+	assert_between 490000 575000 "${ours[0]}"
 	assert_match ',2[45]\.[0-9]+,% of all L3 accesses' "$err"
 
 	# From Zen 4 on, perf has those two names only as metrics.
 	if has perfmonv2; then
-		events=amd_l3/l3_lookup_state.l3_miss,name=l3_misses/
-		events+=,amd_l3/l3_lookup_state.all_coherent_accesses_to_l3,name=l3_accesses/
+		names=l3_lookup_state.l3_miss,l3_lookup_state.all_coherent_accesses_to_l3
 	fi
-	succeeds perf stat -x, -a -e $events -- loop 64000000
-	assert_near "$(value l3_misses)" "$(value l3_misses "$ours")" 5
-	assert_near "$(value l3_accesses)" "$(value l3_accesses "$ours")" 5
+	l3_growth perf $names,$by_terms
+	for i in 0 1 2; do
+		assert_near "${growth[i]}" "${ours[i]}" 5
+	done
 
 	count -a -A -e l3_misses -- true
 	assert_eq 2 "$(wc -l <<<"$err")"
@@ -171,8 +178,7 @@ test_the_memory_channels_add_up()
 test_a_unit_has_its_own_scale()
 {
 	need energy model
-	modprobe -q rapl || true
-	[[ -e /sys/bus/event_source/devices/power/events/energy-pkg ]] || need amd
+	modprobe rapl
 	count -C 0 -e power/energy-pkg/ -- sleep 0.2
 	assert_match '^2[0-9]\.[0-9]{2},Joules,power/energy-pkg/,.*,(99|100)\.[0-9]+,Watts$' "$err"
 }

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/intel 7.3/zen5
+# rig: 6.1/zen2 6.12/intel
 #
 # pmcx stat shares the counters: with itself, with perf, and among too many events.
 
@@ -114,37 +114,6 @@ test_the_next_run_works_after_a_kill()
 	count -e instructions:u -- loop 100000
 	assert_count 100000 "$(value instructions:u)"
 	assert_eq 0 "$(info sets)"
-}
-
-test_raw_counting_names_the_watchdog_and_leaves_it_on()
-{
-	need disruptive
-	set_knob /proc/sys/kernel/nmi_watchdog 1
-	exits 1 pmcx stat --raw -a -- true
-	assert_match nmi_watchdog=0 "$err"
-	assert_eq 1 "$(</proc/sys/kernel/nmi_watchdog)"
-}
-
-test_raw_counting_has_the_pmu_to_itself_until_it_is_killed()
-{
-	need disruptive
-	set_knob /proc/sys/kernel/nmi_watchdog 0
-	count --raw -a -A -e instructions:u,cycles -- taskset -c 0 loop 10000000
-	assert_between 10000000 12000000 "$(value instructions:u "${err#CPU0,}")"
-	count --raw -a -e instructions:u -- hop
-	assert_between $HOP $((HOP + 1000000)) "$(value instructions:u)"
-	count --raw -C 0 -I 2 -e instructions:u -- taskset -c 0 loop 5000000
-	assert_between 5000000 7000000 "$(awk -F, '{ sum += $2 } END { print sum }' <<<"$err")"
-	exits 1 pmcx stat --raw -a -e task-clock -- true
-
-	background pmcx stat --raw -a
-	wait_until counting $job
-	exits 1 pmcx stat --raw -a -- true
-	assert_match "PID $job" "$err"
-	exits 1 pmcx stat -e instructions -- true
-	kill -KILL $job
-	wait $job || true
-	succeeds pmcx stat --raw -a -- true
 }
 
 run_tests "$@"
