@@ -113,7 +113,7 @@ mock_pmus()
 	ln -s /sys/devices/cpu "$tmp/pmus"
 	for imc in 0 1 10 free_running_0; do
 		cd "$tmp/pmus/uncore_imc_$imc" || return
-		echo $((40 + ${imc/free_running_0/20})) >type
+		echo $((40 + ${imc/free_running_0/20})) >./type
 		echo 0 >cpumask
 		echo config:0-7 >format/event
 		echo config:8-15,32-55 >format/umask

@@ -132,19 +132,19 @@ l3_growth()
 
 test_l3_agrees_with_perf_once_for_each_domain()
 {
-	local by_terms=amd_l3/event=0x4,umask=0x1/ names=l3_misses,l3_accesses ours i
+	local by_terms=amd_l3/event=0x4,umask=0x1/ pair=l3_misses,l3_accesses ours i
 
 	need l3 perf model
-	l3_growth pmcx $names,$by_terms
+	l3_growth pmcx $pair,$by_terms
 	ours=("${growth[@]}")
 	assert_between 490000 575000 "${ours[0]}"
 	assert_match ',2[45]\.[0-9]+,% of all L3 accesses' "$err"
 
 	# From Zen 4 on, perf has those two names only as metrics.
 	if has perfmonv2; then
-		names=l3_lookup_state.l3_miss,l3_lookup_state.all_coherent_accesses_to_l3
+		pair=l3_lookup_state.l3_miss,l3_lookup_state.all_coherent_accesses_to_l3
 	fi
-	l3_growth perf $names,$by_terms
+	l3_growth perf $pair,$by_terms
 	for i in 0 1 2; do
 		assert_near "${growth[i]}" "${ours[i]}" 5
 	done

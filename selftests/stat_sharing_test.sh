@@ -80,6 +80,9 @@ test_more_events_than_counters_are_scaled_and_marked()
 
 	succeeds pmcx stat -e "$(distinct_events 12)" -- loop 12000000
 	assert_match '\([0-9.]+%\) \[estimate\].*\[estimate\] scaled up' "$err"
+
+	count --no-scale -e "$(distinct_events 12)" -- loop 12000000
+	assert_match ',partial' "$err"
 }
 
 test_an_event_that_never_had_a_counter_is_not_zero()

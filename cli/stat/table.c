@@ -22,8 +22,8 @@ static void print_heading(const struct session *session)
 	FILE *out = session->out;
 
 	if (options->interval) {
-		fprintf(out, "#%15s %s%18s unit event\n", "time", options->per_cpu ? "CPU     " : "",
-			"count");
+		fprintf(out, "#%15s %s%18s unit event\n", "time",
+			options->per_cpu ? "CPU     " : "", "count");
 		return;
 	}
 	fputs("\n Performance counter stats for ", out);
