@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// rig: 6.1/zen2 6.12/zen5,intel 7.3/zen5
+// rig: 6.1/zen2 6.12/zen5 7.3/zen5
 /* Watches: batches on a kernel timer. */
 #include <fcntl.h>
 #include <time.h>

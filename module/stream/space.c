@@ -27,14 +27,14 @@
  */
 #define PAUSE_MIN_NS	(10 * NSEC_PER_MSEC)
 #define PAUSE_WALKS	100
-#define BURST_NS	(8 * PAUSE_MIN_NS)
+#define BURST_WALKS	16
 
 /**
  * struct space_slot - an address space that was sampled lately
  * @ctx_id: which; x86 never uses one twice
  * @exec_vm: its executable pages at the time
  * @tlb_gen: its TLB generation, which advances if anything is unmapped
- * @due: a new @tlb_gen is ignored until BURST_NS before this time
+ * @due: a new @tlb_gen is ignored until this time
  * @mm: a reference for the worker, until it has taken it
  * @id: for samples
  *
@@ -44,7 +44,7 @@ struct space_slot {
 	u64 ctx_id;
 	unsigned long exec_vm;
 	u64 tlb_gen;
-	u64 due;
+	s64 due;
 	struct mm_struct *mm;
 	u32 id;
 };
@@ -225,7 +225,7 @@ static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
 {
 	const u32 id = slot->id;
 	struct mm_struct *mm;
-	u64 start, pause;
+	s64 start, pause;
 
 	mutex_lock(&spaces->lock);
 	/* From here on, a change in the address space gets a new ID. */
@@ -234,8 +234,9 @@ static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
 	/* If the slot has been taken meanwhile, these only move its next walk. */
 	if (spaces->writer && !write_space(spaces, mm, id))
 		WRITE_ONCE(slot->tlb_gen, 0);
-	pause = clamp_t(u64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
-	WRITE_ONCE(slot->due, clamp(READ_ONCE(slot->due), start, start + BURST_NS) + pause);
+	pause = clamp_t(s64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
+	WRITE_ONCE(slot->due, pause +
+		   clamp_t(s64, READ_ONCE(slot->due), start - BURST_WALKS * pause, start));
 	mutex_unlock(&spaces->lock);
 	mmput(mm);
 }
@@ -272,7 +273,7 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 
 	if (same && slot->exec_vm == READ_ONCE(mm->exec_vm) &&
 	    (READ_ONCE(slot->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
-	     ktime_get_mono_fast_ns() + BURST_NS < READ_ONCE(slot->due)))
+	     (s64)ktime_get_mono_fast_ns() < READ_ONCE(slot->due)))
 		return slot->id;
 	if (READ_ONCE(slot->mm))
 		return same ? slot->id : 0;
@@ -281,7 +282,7 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 	slot->exec_vm = READ_ONCE(mm->exec_vm);
 	WRITE_ONCE(slot->tlb_gen, atomic64_read(&mm->context.tlb_gen));
 	if (!same)
-		WRITE_ONCE(slot->due, 0);
+		WRITE_ONCE(slot->due, S64_MIN);
 	slot->id = atomic_inc_return(&spaces->last_id);
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */
