@@ -101,6 +101,13 @@ static inline bool pmcx_task_dumpable(struct task_struct *task)
 }
 #endif
 
+/* Added to local_clock(), gives the time of a perf context that is running. */
+#ifdef HAVE_PERF_TIME_CTX
+#define pmcx_context_time_offset(ctx)	READ_ONCE((ctx)->time.offset)
+#else
+#define pmcx_context_time_offset(ctx)	READ_ONCE((ctx)->timeoffset)
+#endif
+
 /*
  * The first CPU of the domain that an uncore event counts. Drivers without a
  * scope move the event there themselves.

@@ -55,8 +55,11 @@ static void map_page(struct set *set)
 
 	/* Without the page, reads use the ioctl. */
 	if (page != MAP_FAILED)
-		set->fast = (struct pmcx_set){ page, page->events + set->nr_events,
-					       pmcx_this_thread() };
+		set->fast = (struct pmcx_set){
+			.page = page,
+			.end = page->events + set->nr_events,
+			.thread = pmcx_this_thread(),
+		};
 }
 
 struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *given)
@@ -170,7 +173,7 @@ bool pmcx_set_is_pooled(const struct pmcx_set *set)
 
 bool pmcx_set_is_mapped(const struct pmcx_set *set)
 {
-	return set->thread == pmcx_this_thread() && set->page->sequence & 1;
+	return set->thread == pmcx_this_thread() && pmcx_page_sequence(set->page) & 1;
 }
 
 int pmcx_set_read(struct pmcx_set *set, struct pmcx_count *counts)

@@ -293,6 +293,7 @@ static void cgroup_sync(struct pmcx_set *set)
 	struct cgroup_scope *scope = set->state;
 	const u64 delivered = READ_ONCE(set->delivered);
 	struct pmcx_line *line;
+	unsigned int cpu;
 
 	raw_spin_lock_irq(&pmcx_table_lock);
 	list_splice_tail_init(&scope->arrivals, &set->lines);
@@ -315,8 +316,11 @@ static void cgroup_sync(struct pmcx_set *set)
 	}
 	on_each_cpu_mask(set->target.cpus, pmcx_meter_settle_ipi, NULL, true);
 
-	list_for_each_entry(line, &set->lines, node) {
-		pmcx_tally_read(node_of(scope, line)->tally, set->target.cpus, line->cells);
+	list_for_each_entry(line, &set->lines, node)
+		pmcx_tally_read(node_of(scope, line)->tally, line->cells);
+	for_each_cpu(cpu, set->target.cpus) {
+		list_for_each_entry(line, &set->lines, node)
+			pmcx_tally_add_cpu(node_of(scope, line)->tally, cpu, line->cells);
 		cond_resched();
 	}
 }

@@ -3,7 +3,7 @@
  * What the rest of the module uses of the counters.
  *
  * A set (set.c, read.c) has a scope (tasks.c, cpus.c, cgroups.c), which gets its
- * totals either from the pool or from ordinary perf counters (direct.c). The
+ * totals either from the pool or from ordinary perf counters (direct.h). The
  * pool (pool.c) runs counters, each CPU's meter (meter.c) reads them, and the
  * table (table.h) says which tallies (tally.c) to charge for a task or cgroup.
  *

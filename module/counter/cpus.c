@@ -6,6 +6,7 @@
 #include "compat.h"
 #include "direct.h"
 #include "ioctl.h"
+#include "meter.h"
 #include "set.h"
 
 /* An event outside the pool on one CPU, and what its earlier counters had. */
@@ -17,6 +18,7 @@ struct direct_counter {
 struct cpu_line {
 	struct pmcx_line line;
 	unsigned int epoch;
+	unsigned long read_here;	/* the direct events that its CPU has just read */
 	struct direct_counter *counters;
 };
 
@@ -25,12 +27,14 @@ struct cpu_line {
  * @direct: a bit for each event that is outside the pool
  * @epoch: pmcx_hotplug_epoch() when those last got their counters
  * @asleep: they have none
+ * @on_cores: not every event is an uncore one, so each CPU has some to read
  * @lines: by CPU; NULL outside the set
  */
 struct cpu_scope {
 	unsigned long direct;
 	unsigned int epoch;
 	bool asleep;
+	bool on_cores;
 	struct cpu_line *lines[];
 };
 
@@ -163,9 +167,11 @@ static int cpu_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 		return -ENOMEM;
 	set->state = scope;
 	scope->epoch = pmcx_hotplug_epoch();
-	for (i = 0; i < set->nr_events; i++)
+	for (i = 0; i < set->nr_events; i++) {
 		if (!set->claim || set->specs[i].kind >= PMCX_KIND_UNCORE)
 			__set_bit(i, &scope->direct);
+		scope->on_cores |= set->specs[i].kind != PMCX_KIND_UNCORE;
+	}
 
 	for_each_cpu(cpu, set->target.cpus) {
 		err = add_line(set, cpu);
@@ -180,21 +186,44 @@ static int cpu_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 	return 0;
 }
 
-static void read_meter(const struct pmcx_set *set, unsigned int cpu)
+static __always_inline void read_meter(const struct pmcx_set *set, struct cpu_line *line,
+				       const struct pmcx_meter *meter)
 {
-	const struct pmcx_meter *meter = per_cpu_ptr(pmcx_meters, cpu);
-	struct pmcx_cell *cells = ((struct cpu_scope *)set->state)->lines[cpu]->line.cells;
 	const struct pmcx_claim *claim = set->claim;
+	struct pmcx_cell *cells = line->line.cells;
+	const u64 clock = pmcx_meter_clock(meter);
+	const bool all_live = !(claim->slots & ~meter->live);
 	unsigned long i = set->nr_events;
 
-	while (i--)
-		pmcx_meter_totals(meter, claim->columns[i], &cells[i].raw);
+	do {
+		const unsigned int slot = claim->columns[--i];
+		const struct pmcx_gauge *gauge = &meter->gauges[slot];
+
+		cells[i].raw.value = gauge->offset + gauge->last;
+		cells[i].raw.enabled = clock;
+		cells[i].raw.missed = gauge->missed;
+		if (unlikely(!all_live) && !(meter->live & BIT(slot)))
+			cells[i].raw.missed += clock - gauge->died;
+	} while (i);
 }
 
-static void read_this_meter(void *set)
+static void read_this_cpu(void *data)
 {
-	pmcx_meter_settle();
-	read_meter(set, smp_processor_id());
+	const struct pmcx_set *set = data;
+	const struct cpu_scope *scope = set->state;
+	struct cpu_line *line = scope->lines[smp_processor_id()];
+	unsigned int i;
+
+	if (set->claim) {
+		pmcx_meter_settle();
+		read_meter(set, line, this_cpu_ptr(pmcx_meters));
+	}
+	for_each_direct(i, scope) {
+		struct perf_event *event = line->counters[i].event;
+
+		if (event && pmcx_direct_read_here(event, &line->line.cells[i].raw))
+			line->read_here |= BIT(i);
+	}
 }
 
 static void mark_hotplug(const struct pmcx_set *set, struct cpu_line *line)
@@ -214,9 +243,13 @@ static void read_direct(const struct cpu_scope *scope, struct cpu_line *line)
 		const struct direct_counter *counter = &line->counters[i];
 		struct pmcx_totals *raw = &line->line.cells[i].raw;
 
-		*raw = counter->event ? pmcx_direct_read(counter->event) : (struct pmcx_totals){};
+		if (!counter->event)
+			*raw = (struct pmcx_totals){};
+		else if (!(line->read_here & BIT(i)))
+			*raw = pmcx_direct_read(counter->event);
 		pmcx_totals_add(raw, &counter->banked);
 	}
+	line->read_here = 0;
 }
 
 static void cpu_sync(struct pmcx_set *set)
@@ -225,8 +258,8 @@ static void cpu_sync(struct pmcx_set *set)
 	struct pmcx_line *next = &set->top;
 
 	cpus_read_lock();
-	if (set->claim)
-		on_each_cpu_mask(set->target.cpus, read_this_meter, set, true);
+	if (scope->on_cores)
+		on_each_cpu_mask(set->target.cpus, read_this_cpu, set, true);
 
 	list_for_each_entry_continue(next, &set->lines, node) {
 		struct cpu_line *line = container_of(next, struct cpu_line, line);
@@ -235,7 +268,7 @@ static void cpu_sync(struct pmcx_set *set)
 		if (unlikely(line->epoch != pmcx_cpu_epoch(cpu)))
 			mark_hotplug(set, line);
 		if (unlikely(!cpu_online(cpu)) && set->claim)
-			read_meter(set, cpu);
+			read_meter(set, line, per_cpu_ptr(pmcx_meters, cpu));
 		if (scope->direct)
 			read_direct(scope, line);
 	}

@@ -3,8 +3,12 @@
 #ifndef PMCX_DIRECT_H
 #define PMCX_DIRECT_H
 
-#include "meter.h"
+#include <linux/sched/clock.h>
 
+#include "compat.h"
+#include "line.h"
+
+/* Includes what children have inherited. Sleeps, and interrupts the counter's CPU. */
 static inline struct pmcx_totals pmcx_direct_read(struct perf_event *event)
 {
 	struct pmcx_totals totals;
@@ -13,6 +17,23 @@ static inline struct pmcx_totals pmcx_direct_read(struct perf_event *event)
 	totals.value = perf_event_read_value(event, &totals.enabled, &running);
 	totals.missed = totals.enabled - running;
 	return totals;
+}
+
+/*
+ * With interrupts off, reads a counter that is not inherited, if it is running
+ * on this CPU. perf_event_read_local() is not exported.
+ */
+static inline bool pmcx_direct_read_here(struct perf_event *event, struct pmcx_totals *totals)
+{
+	if (event->state != PERF_EVENT_STATE_ACTIVE || event->oncpu != smp_processor_id())
+		return false;
+
+	event->pmu->read(event);
+	totals->value = local64_read(&event->count);
+	totals->enabled = event->total_time_enabled - event->tstamp + local_clock() +
+			  pmcx_context_time_offset(event->ctx);
+	totals->missed = event->total_time_enabled - event->total_time_running;
+	return true;
 }
 
 #endif

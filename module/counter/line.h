@@ -2,7 +2,14 @@
 #ifndef PMCX_LINE_H
 #define PMCX_LINE_H
 
-#include "meter.h"
+#include <linux/list.h>
+
+/* Totals that only grow: of an event, of time, and of time without a counter. */
+struct pmcx_totals {
+	u64 value;
+	u64 enabled;
+	u64 missed;
+};
 
 /**
  * struct pmcx_cell - one event on one line

@@ -9,13 +9,6 @@
 #define PMCX_NR_SLOTS	32
 #define PMCX_SLOT_CLOCK	0
 
-/* Totals that only grow: of an event, of time, and of time without a counter. */
-struct pmcx_totals {
-	u64 value;
-	u64 enabled;
-	u64 missed;
-};
-
 /**
  * struct pmcx_gauge - one slot on one CPU
  * @next: among the CPU's live gauges of its kind
@@ -78,19 +71,6 @@ u32 pmcx_meter_connect(unsigned int cpu, u32 slots, struct perf_event *const *ev
 static inline u64 pmcx_meter_clock(const struct pmcx_meter *meter)
 {
 	return meter->gauges[PMCX_SLOT_CLOCK].offset + meter->gauges[PMCX_SLOT_CLOCK].last;
-}
-
-/* As of the last snapshot. For this CPU's meter, or that of an offline one. */
-static inline void pmcx_meter_totals(const struct pmcx_meter *meter, unsigned int slot,
-				     struct pmcx_totals *totals)
-{
-	const struct pmcx_gauge *gauge = &meter->gauges[slot];
-
-	totals->value = gauge->offset + gauge->last;
-	totals->enabled = pmcx_meter_clock(meter);
-	totals->missed = gauge->missed;
-	if (unlikely(!(meter->live & BIT(slot))))
-		totals->missed += totals->enabled - gauge->died;
 }
 
 /* Between these, context switches are counted and charged to tallies. */

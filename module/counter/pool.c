@@ -267,30 +267,19 @@ static int claim_cpu(struct pmcx_claim *claim, unsigned int cpu, struct pmcx_ref
 	return 0;
 }
 
-/* After pmcx_pool_release() and an RCU grace period. */
-void pmcx_claim_free(struct pmcx_claim *claim)
-{
-	if (!claim)
-		return;
-	free_cpumask_var(claim->cpus);
-	free_cpumask_var(claim->wanted);
-	kfree(claim);
-}
-
 /* The reason is PMCX_REASON_NO_COUNTER if the events do not fit. */
 struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int nr,
 				   const struct cpumask *cpus, bool follows,
 				   struct pmcx_refusal *why)
 {
-	struct pmcx_claim *claim = kzalloc(sizeof(*claim), GFP_KERNEL_ACCOUNT);
+	struct pmcx_claim *claim = kzalloc(sizeof(*claim) + 2 * cpumask_size(), GFP_KERNEL_ACCOUNT);
 	unsigned int cpu;
 	int err;
 
-	if (!claim || !zalloc_cpumask_var(&claim->cpus, GFP_KERNEL) ||
-	    !alloc_cpumask_var(&claim->wanted, GFP_KERNEL)) {
-		pmcx_claim_free(claim);
+	if (!claim)
 		return ERR_PTR(-ENOMEM);
-	}
+	claim->cpus = (void *)(claim + 1);
+	claim->wanted = (void *)claim->cpus + cpumask_size();
 	claim->follows = follows;
 	cpumask_copy(claim->wanted, cpus);
 
@@ -306,10 +295,11 @@ struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int n
 
 	if (!err)
 		return claim;
-	pmcx_claim_free(claim);
+	kfree(claim);
 	return ERR_PTR(err);
 }
 
+/* The claim is for kfree(), an RCU grace period later. */
 void pmcx_pool_release(struct pmcx_claim *claim)
 {
 	mutex_lock(&pmcx_pool_lock);

@@ -24,8 +24,8 @@ struct pmcx_claim {
 	u32 nr_columns;
 	u8 columns[PMCX_MAX_EVENTS + 1];
 	bool follows;
-	cpumask_var_t cpus;
-	cpumask_var_t wanted;
+	struct cpumask *cpus;
+	struct cpumask *wanted;
 	struct list_head node;
 };
 
@@ -33,7 +33,6 @@ struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int n
 				   const struct cpumask *cpus, bool follows,
 				   struct pmcx_refusal *why);
 void pmcx_pool_release(struct pmcx_claim *claim);
-void pmcx_claim_free(struct pmcx_claim *claim);
 
 /* From any context. */
 bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu);

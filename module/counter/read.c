@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "counter.h"
 #include "ioctl.h"
 #include "set.h"
@@ -10,7 +11,7 @@
 /* Up to this many counts are made on the stack. */
 #define FEW_EVENTS	8
 
-static int lock_and_sync(struct pmcx_set *set, struct pmcx_refusal *why)
+static __always_inline int lock_and_sync(struct pmcx_set *set, struct pmcx_refusal *why)
 {
 	mutex_lock(&set->lock);
 	if (unlikely(set->revoked)) {
@@ -21,76 +22,91 @@ static int lock_and_sync(struct pmcx_set *set, struct pmcx_refusal *why)
 	return 0;
 }
 
-static __always_inline struct pmcx_count count_of(const struct pmcx_set *set,
-						  const struct pmcx_line *line, unsigned long i)
+static noinline __cold void mark_partial(struct pmcx_count *count, u64 missed,
+					 const struct pmcx_spec *spec)
 {
-	const struct pmcx_totals totals = pmcx_cell_totals(&line->cells[i], set->started);
-	struct pmcx_count count = {
-		.value = totals.value,
-		.time_enabled = totals.enabled,
-		.time_counted = totals.enabled,
-		.status = set->status | line->cells[i].status,
-	};
-
-	if (unlikely((s64)totals.missed > 0)) {
-		count.time_counted -= min(totals.missed, totals.enabled);
-		count.status |= PMCX_COUNT_PARTIAL;
-		if (set->specs[i].one_core_type)
-			count.status |= PMCX_COUNT_OTHER_CORE;
-	}
-	return count;
+	count->time_counted -= min(missed, count->time_counted);
+	count->status |= PMCX_COUNT_PARTIAL | (spec->one_core_type ? PMCX_COUNT_OTHER_CORE : 0);
 }
 
-static __always_inline void count_add(struct pmcx_count *sum, const struct pmcx_count *part)
+static __always_inline void read_cells(const struct pmcx_set *set, const struct pmcx_cell *cells,
+				       struct pmcx_count *count, bool started)
 {
-	sum->value += part->value;
-	sum->time_enabled += part->time_enabled;
-	sum->time_counted += part->time_counted;
-	sum->status |= part->status & ~PMCX_COUNT_ELSEWHERE;
+	const struct pmcx_cell *cell = cells, *end = cells + set->nr_events;
+	const u32 status = set->status;
+
+	do {
+		const struct pmcx_totals totals = pmcx_cell_totals(cell, started);
+
+		*count = (struct pmcx_count){
+			.value = totals.value,
+			.time_enabled = totals.enabled,
+			.time_counted = totals.enabled,
+			.status = status | cell->status,
+		};
+		if (unlikely((s64)totals.missed > 0))
+			mark_partial(count, totals.missed, &set->specs[cell - cells]);
+		count++;
+	} while (++cell != end);
 }
 
+/* The loop is compiled twice, without the test. */
 static __always_inline void read_line(const struct pmcx_set *set, const struct pmcx_line *line,
 				      struct pmcx_count *counts)
 {
-	unsigned long i;
-
-	for (i = 0; i < set->nr_events; i++)
-		counts[i] = count_of(set, line, i);
+	if (likely(set->started))
+		read_cells(set, line->cells, counts, true);
+	else
+		read_cells(set, line->cells, counts, false);
 }
 
+static __always_inline void add_counts(struct pmcx_count *sum, const struct pmcx_count *part,
+				       unsigned long nr)
+{
+	for (; nr; nr--, sum++, part++) {
+		sum->value += part->value;
+		sum->time_enabled += part->time_enabled;
+		sum->time_counted += part->time_counted;
+		sum->status |= part->status & ~PMCX_COUNT_ELSEWHERE;
+	}
+}
+
+static noinline void add_lower_lines(const struct pmcx_set *set, struct pmcx_count *counts)
+{
+	struct pmcx_count *scratch = counts + set->nr_events;
+	const struct pmcx_line *line = &set->top;
+
+	list_for_each_entry_continue(line, &set->lines, node) {
+		read_line(set, line, scratch);
+		add_counts(counts, scratch, set->nr_events);
+	}
+}
+
+/* @counts has room for two lines. */
 static __always_inline int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
 				       struct pmcx_count *counts)
 {
-	const struct pmcx_line *line = &set->top;
-	unsigned long i;
-	int err;
+	const int err = lock_and_sync(set, &request->header.refusal);
 
-	err = lock_and_sync(set, &request->header.refusal);
 	if (err)
 		return err;
-
-	read_line(set, line, counts);
-	list_for_each_entry_continue(line, &set->lines, node) {
-		for (i = 0; i < set->nr_events; i++) {
-			const struct pmcx_count part = count_of(set, line, i);
-
-			count_add(&counts[i], &part);
-		}
-	}
+	read_line(set, &set->top, counts);
+	if (!list_is_last(&set->top.node, &set->lines))
+		add_lower_lines(set, counts);
 	mutex_unlock(&set->lock);
 
-	return copy_to_user(u64_to_user_ptr(request->counts), counts,
-			    set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
+	return _copy_to_user(u64_to_user_ptr(request->counts), counts,
+			     set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
 }
 
 long pmcx_set_read(void *object, void *request)
 {
-	struct pmcx_count few[FEW_EVENTS], *counts = few;
+	struct pmcx_count few[2 * FEW_EVENTS] __uninitialized, *counts = few;
 	struct pmcx_set *set = object;
 	int err;
 
 	if (set->nr_events > FEW_EVENTS) {
-		counts = kmalloc_array(set->nr_events, sizeof(*counts), GFP_KERNEL_ACCOUNT);
+		counts = kmalloc_array(2 * set->nr_events, sizeof(*counts), GFP_KERNEL_ACCOUNT);
 		if (!counts)
 			return -ENOMEM;
 	}
@@ -128,7 +144,7 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 {
 	const size_t nr = set->nr_events, nr_counts = nr * table->nr_rows;
 	const struct pmcx_line *line;
-	size_t i, row;
+	size_t row;
 	char *name;
 
 	table->counts = kvmalloc(nr_counts * sizeof(*table->counts) +
@@ -158,9 +174,8 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 	}
 
 	for (row = table->nr_rows - 1; row; row--)
-		for (i = 0; i < nr; i++)
-			count_add(&table->counts[table->rows[row].parent * nr + i],
-				  &table->counts[row * nr + i]);
+		add_counts(&table->counts[table->rows[row].parent * nr], &table->counts[row * nr],
+			   nr);
 	return 0;
 }
 

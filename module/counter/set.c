@@ -7,6 +7,7 @@
 #include "client.h"
 #include "counter.h"
 #include "ioctl.h"
+#include "meter.h"
 #include "page.h"
 #include "set.h"
 
@@ -134,8 +135,7 @@ static void set_free(struct rcu_head *rcu)
 	if (set->ops)
 		set->ops->free(set);
 	pmcx_view_free(set->view);
-	pmcx_claim_free(set->claim);
-	kfree(set->top.cells);
+	kfree(set->claim);
 	kfree(set);
 }
 
@@ -261,10 +261,6 @@ static int set_setup(struct pmcx_set *set, const struct pmcx_set_open *request,
 	const u32 flags = request->header.flags;
 	int err;
 
-	set->top.cells = kcalloc(set->nr_events, sizeof(*set->top.cells), GFP_KERNEL_ACCOUNT);
-	if (!set->top.cells)
-		return -ENOMEM;
-
 	err = check_events(set, u64_to_user_ptr(request->events), why) ?:
 	      try_pool(set, flags, why);
 	if (err)
@@ -297,7 +293,8 @@ static struct pmcx_set *set_alloc(struct pmcx_client *client, const struct pmcx_
 	struct pmcx_set *set;
 	int err;
 
-	set = kzalloc(struct_size(set, specs, request->nr_events), GFP_KERNEL_ACCOUNT);
+	set = kzalloc(struct_size(set, specs, request->nr_events) +
+		      request->nr_events * sizeof(*set->top.cells), GFP_KERNEL_ACCOUNT);
 	if (!set)
 		return ERR_PTR(-ENOMEM);
 	err = pmcx_object_init(&set->object, client, why);
@@ -310,6 +307,7 @@ static struct pmcx_set *set_alloc(struct pmcx_client *client, const struct pmcx_
 
 	mutex_init(&set->lock);
 	set->nr_events = request->nr_events;
+	set->top.cells = (struct pmcx_cell *)(set->specs + set->nr_events);
 	INIT_LIST_HEAD(&set->lines);
 	list_add(&set->top.node, &set->lines);
 	atomic_inc(&pmcx_nr_sets);

@@ -2,7 +2,6 @@
 /* The sums that meters charge. */
 #include <linux/slab.h>
 
-#include "line.h"
 #include "tally.h"
 
 struct pmcx_tally *pmcx_tally_alloc(struct pmcx_claim *claim, bool one_thread)
@@ -44,31 +43,4 @@ void pmcx_tally_miss(struct pmcx_tally *tally, const struct pmcx_meter *meter)
 		if (!(meter->live & BIT(claim->columns[column])))
 			atomic64_add(meter->gauges[PMCX_SLOT_CLOCK].delta, &tally->missed[column]);
 	WRITE_ONCE(tally->lossy, true);
-}
-
-/* Sets the raw totals of a cell for each event, from what was charged on @cpus. */
-void pmcx_tally_read(const struct pmcx_tally *tally, const struct cpumask *cpus,
-		     struct pmcx_cell *cells)
-{
-	const unsigned long nr_events = tally->claim->nr_columns - 1;
-	u64 added[PMCX_MAX_EVENTS + 1];
-	const u64 *sums = tally->sums;
-	unsigned long i;
-	unsigned int cpu;
-
-	if (!sums) {
-		memset(added, 0, (nr_events + 1) * sizeof(u64));
-		for_each_cpu(cpu, cpus) {
-			sums = per_cpu_ptr(tally->cpu_sums, cpu);
-			for (i = 0; i <= nr_events; i++)
-				added[i] += READ_ONCE(sums[i]);
-		}
-		sums = added;
-	}
-
-	for (i = 0; i < nr_events; i++) {
-		cells[i].raw.value = READ_ONCE(sums[i]);
-		cells[i].raw.enabled = READ_ONCE(sums[nr_events]);
-		cells[i].raw.missed = atomic64_read(&tally->missed[i]);
-	}
 }

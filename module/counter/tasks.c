@@ -152,21 +152,36 @@ static bool runs_a_member(int cpu, void *roster)
 	return task && pmcx_roster_has(roster, task);
 }
 
-static void sync_pooled(struct pmcx_set *set, struct task_scope *scope)
+static bool is_own_thread(const struct pmcx_set *set)
 {
-	if (scope->tally->sums && set->target.task == current) {
-		local_irq_disable();
-		pmcx_meter_settle();
-		if (set->view)
-			pmcx_page_enter(current);
-		local_irq_enable();
-	} else {
-		on_each_cpu_cond(runs_a_member, pmcx_meter_settle_ipi, &scope->roster, true);
-	}
-	pmcx_tally_read(scope->tally, cpu_possible_mask, set->top.cells);
+	return set->target.task == current && set->target.scope == PMCX_SCOPE_THREAD;
 }
 
-static void sync_direct(struct pmcx_set *set, struct task_scope *scope)
+static noinline void sync_pooled(struct pmcx_set *set, struct task_scope *scope)
+{
+	unsigned int cpu;
+
+	on_each_cpu_cond(runs_a_member, pmcx_meter_settle_ipi, &scope->roster, true);
+	pmcx_tally_read(scope->tally, set->top.cells);
+	if (scope->tally->cpu_sums)
+		for_each_possible_cpu(cpu)
+			pmcx_tally_add_cpu(scope->tally, cpu, set->top.cells);
+}
+
+static struct pmcx_totals read_counter(const struct pmcx_set *set, struct perf_event *event)
+{
+	struct pmcx_totals totals;
+	bool done = false;
+
+	if (is_own_thread(set)) {
+		local_irq_disable();
+		done = pmcx_direct_read_here(event, &totals);
+		local_irq_enable();
+	}
+	return done ? totals : pmcx_direct_read(event);
+}
+
+static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
 {
 	struct pmcx_cell *cells = set->top.cells;
 	struct thread_counters *thread;
@@ -179,11 +194,11 @@ static void sync_direct(struct pmcx_set *set, struct task_scope *scope)
 		struct perf_event *const *event = thread->events;
 
 		for (i = 0; i < set->nr_events; i++) {
-			struct pmcx_totals sum = pmcx_direct_read(*event++);
+			struct pmcx_totals sum = read_counter(set, *event++);
 
 			/* What one type of core missed, another has counted. */
-			for (pmu = 1; pmu < pmcx_event_pmus(&set->specs[i]); pmu++) {
-				const struct pmcx_totals other = pmcx_direct_read(*event++);
+			for (pmu = pmcx_event_pmus(&set->specs[i]); pmu > 1; pmu--) {
+				const struct pmcx_totals other = read_counter(set, *event++);
 
 				sum.value += other.value;
 				sum.missed -= min(sum.missed, other.enabled - other.missed);
@@ -198,10 +213,18 @@ static void task_sync(struct pmcx_set *set)
 {
 	struct task_scope *scope = set->state;
 
-	if (scope->tally)
-		sync_pooled(set, scope);
-	else
+	if (!scope->tally) {
 		sync_direct(set, scope);
+	} else if (is_own_thread(set)) {
+		local_irq_disable();
+		pmcx_meter_settle();
+		if (set->view)
+			pmcx_page_enter(current);
+		local_irq_enable();
+		pmcx_tally_read(scope->tally, set->top.cells);
+	} else {
+		sync_pooled(set, scope);
+	}
 	set->status |= READ_ONCE(scope->roster.status);
 }
 

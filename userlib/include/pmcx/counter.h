@@ -47,8 +47,8 @@ struct pmcx_table {
 
 /* Only for pmcx_set_values(). A child of fork() finds it zeroed. */
 struct pmcx_set {
-	const volatile struct pmcx_page *page;
-	const volatile struct pmcx_page_event *end;
+	const struct pmcx_page *page;
+	const struct pmcx_page_event *end;
 	const void *thread;
 };
 
@@ -86,12 +86,7 @@ int pmcx_set_overhead(struct pmcx_set *set, uint64_t *values);
 /* pmcx_set_values() as a function, for bindings. */
 int pmcx_set_get_values(struct pmcx_set *set, uint64_t *values);
 
-/*
- * Fills in a value for each event. Returns 0 if all are exact, or else the
- * PMCX_COUNT_* marks of any. Safe in a signal handler.
- */
-static inline int pmcx_set_values(struct pmcx_set *set, uint64_t *values);
-
+/* The parts of pmcx_set_values(). */
 int pmcx_set_values_by_ioctl(struct pmcx_set *set, uint64_t *values);
 
 static inline const void *pmcx_this_thread(void)
@@ -106,26 +101,39 @@ static inline const void *pmcx_this_thread(void)
 	return self;
 }
 
+static inline uint32_t pmcx_page_sequence(const struct pmcx_page *page)
+{
+	return *(const volatile uint32_t *)&page->sequence;
+}
+
+/*
+ * Fills in a value for each event. Returns 0 if all are exact, or else the
+ * PMCX_COUNT_* marks of any. Safe in a signal handler.
+ */
 static inline int pmcx_set_values(struct pmcx_set *set, uint64_t *values)
 {
-	const volatile struct pmcx_page *page = set->page;
-	const volatile struct pmcx_page_event *end = set->end, *event;
-	uint32_t sequence, low, high;
+	const struct pmcx_page *page = set->page;
+	const struct pmcx_page_event *end = set->end;
 
-	while (set->thread == pmcx_this_thread() && ((sequence = page->sequence) & 1)) {
+	while (__builtin_expect(set->thread == pmcx_this_thread(), 1)) {
+		const uint32_t sequence = pmcx_page_sequence(page);
+		const struct pmcx_page_event *event = page->events;
 		uint64_t *value = values;
+		unsigned long low, high;
 
+		if (__builtin_expect(!(sequence & 1), 0))
+			break;
 		/* RDPMC does not wait for earlier instructions. */
 		__asm__ __volatile__("lfence" : : : "memory");
-		event = page->events;
 		do {
 			__asm__ __volatile__("rdpmc" : "=a" (low), "=d" (high)
 					     : "c" (event->index));
 			*value++ = event->base +
 				   ((((uint64_t)high << 32 | low) - event->raw) & event->mask);
 		} while (++event != end);
+		__asm__ __volatile__("" : : : "memory");
 
-		if (page->sequence == sequence)
+		if (__builtin_expect(pmcx_page_sequence(page) == sequence, 1))
 			return 0;
 	}
 	return pmcx_set_values_by_ioctl(set, values);
