@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Prints the instructions and their rate per cycle of each cgroup, once a second. */
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <pmcx.h>
 #include <stdio.h>
@@ -23,7 +22,7 @@ static void print_row(const struct pmcx_table *table, unsigned int row)
 
 	if (!counts[CYCLES].value || pmcx_table_path(table, row, path, sizeof(path)) < 0)
 		return;
-	printf("%16" PRIu64 " %5.2f  .%s%s%s\n", counts[INSTRUCTIONS].value,
+	printf("%16llu %5.2f  .%s%s%s\n", counts[INSTRUCTIONS].value,
 	       (double)counts[INSTRUCTIONS].value / (double)counts[CYCLES].value, path,
 	       table->rows[row].flags & PMCX_ROW_REMOVED ? " (removed)" : "",
 	       counts[CYCLES].status | counts[INSTRUCTIONS].status ? " (not exact)" : "");
