@@ -107,13 +107,24 @@ static const char *parse_options(int argc, char **argv)
 	return argv[optind];
 }
 
+/* perf needs one for each event, CPU and cgroup. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit = { MAX_DESCRIPTORS, MAX_DESCRIPTORS };
+
+	if (!setrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	must(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+	limit.rlim_cur = limit.rlim_max;
+	must(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
+}
+
 int main(int argc, char **argv)
 {
-	const struct rlimit descriptors = { MAX_DESCRIPTORS, MAX_DESCRIPTORS };
 	const char *name = parse_options(argc, argv);
 
 	nr_cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	must(setrlimit(RLIMIT_NOFILE, &descriptors), "raising the limit of descriptors");
+	allow_many_descriptors();
 	must(pin_to_cpu(HOME_CPU), "sched_setaffinity");
 
 	for (size_t i = 0; i < ARRAY_SIZE(operations); i++) {

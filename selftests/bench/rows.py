@@ -132,14 +132,14 @@ SIZES = [
 ]
 
 EVENTS = "instructions,cycles,branches,branch-misses"
-RECORD = "-e instructions -c 20000 -- true"
+RECORD = "-e instructions:u -c 100000 -- seq 300000"
 
 COMMANDS = [
     programs("stat", "`stat -- true`", 3, pmcx="-- pmcx stat -- true", perf="-- perf stat -- true"),
     programs("stat-4events", "`stat -e` 4 events `-- true`", 3,
              pmcx=f"-- pmcx stat -e {EVENTS} -- true", perf=f"-- perf stat -e {EVENTS} -- true"),
     programs("rdmsr", "`rdmsr -a`", 1, pmcx="-- pmcx rdmsr -a 0xe8", rdmsr="-- rdmsr -a 0xe8"),
-    programs("record", "`record` and its report, of `true`", 2,
+    programs("record", "`record` and its report, of `seq 300000`", 2,
              pmcx=f"-- sh -c 'pmcx record {RECORD}'",
              perf=f"-- sh -c 'perf record --no-bpf-event -BN -o /tmp/pmcx-bench {RECORD} && "
                   "perf report --stdio -i /tmp/pmcx-bench && rm /tmp/pmcx-bench'"),
