@@ -222,14 +222,18 @@ static void show_frequency(struct watch *watch, const struct pmcx_value *value, 
 	watch_print(&watch->format, &row);
 }
 
+static bool came_together(const struct pmcx_value *a, const struct pmcx_value *b)
+{
+	return a->tick == b->tick && a->record.cpu == b->record.cpu;
+}
+
 /* Shows the values of one CPU and tick, and returns how many there were. */
 static size_t show_cpu(struct watch *watch, const struct pmcx_value *first, size_t available)
 {
 	double aperf = NAN, mperf = NAN;
 	size_t i;
 
-	for (i = 0; i < available && first[i].tick == first->tick &&
-		    first[i].record.cpu == first->record.cpu; i++) {
+	for (i = 0; i < available && came_together(&first[i], first); i++) {
 		const uint32_t msr = watch->probes[first[i].index].subject->bits.msr;
 		const double step = show_value(watch, &first[i]);
 
