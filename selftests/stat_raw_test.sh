@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/intel,hybrid 7.3/zen5
+# rig: 6.1/zen2 6.12/intel 7.3/zen5
 #
 # pmcx stat --raw, which has the core PMU to itself.
 

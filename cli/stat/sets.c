@@ -7,10 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <mntent.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/cgroup.h"
 #include "stat.h"
 
 struct set {
@@ -26,24 +26,18 @@ static unsigned int nr_sets;
 /* As in perf, a name is relative to where cgroup v2 is mounted. A whole path is good too. */
 static int open_cgroup(const char *name)
 {
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	const struct mntent *mount = NULL;
+	const char *top = cli_check_ptr((void *)cli_cgroup_mount());
 	char path[PATH_MAX];
 	int fd;
 
-	while (mounts && (mount = getmntent(mounts)) && strcmp(mount->mnt_type, "cgroup2") != 0)
-		;
-	if (!mount)
-		cli_die("cgroup v2 is not mounted, and cgroup v1 is not supported");
-	if (snprintf(path, sizeof(path), "%s/%s", mount->mnt_dir, name) >= (int)sizeof(path))
+	if (snprintf(path, sizeof(path), "%s/%s", top, name) >= (int)sizeof(path))
 		cli_die("a cgroup's path is past the limit of %d bytes", PATH_MAX);
 
 	fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 && errno == ENOENT && *name == '/')
 		fd = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
-		cli_die("cannot open cgroup %s in %s: %m", name, mount->mnt_dir);
-	endmntent(mounts);
+		cli_die("cannot open cgroup %s in %s: %m", name, top);
 	return fd;
 }
 

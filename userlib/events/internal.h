@@ -110,8 +110,8 @@ bool pmu_only_samples(const char *name);
 bool pmu_event(const struct pmu *pmu, const char *name, char *terms, struct draft *draft);
 void pmu_names(const struct pmu *pmu, name_visitor *visit, void *data);
 
-#define for_each_pmu(pmu, events, pattern) \
-	for (struct pmu *(pmu) = NULL; ((pmu) = pmu_next(events, pattern, pmu));)
+#define for_each_pmu(each, events, pattern) \
+	for (struct pmu *(each) = NULL; ((each) = pmu_next(events, pattern, each));)
 
 /* resolve.c */
 int resolve(struct pmcx_events *events, const struct spec *spec);
