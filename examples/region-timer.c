@@ -28,9 +28,10 @@ int main(void)
 
 		region(rounds);
 		marks |= pmcx_set_values(set, after);
+		for (int i = 0; i < NR_EVENTS; i++)
+			after[i] -= before[i] + overhead[i];
 		printf("%6u rounds: %8" PRId64 " cycles, %8" PRId64 " instructions%s\n", rounds,
-		       (int64_t)(after[CYCLES] - before[CYCLES] - overhead[CYCLES]),
-		       (int64_t)(after[INSTRUCTIONS] - before[INSTRUCTIONS] - overhead[INSTRUCTIONS]),
+		       (int64_t)after[CYCLES], (int64_t)after[INSTRUCTIONS],
 		       marks ? " (not exact)" : "");
 	}
 	pmcx_set_close(set);

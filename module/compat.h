@@ -9,11 +9,12 @@
 #include <linux/sched/coredump.h>
 #include <asm/msr.h>
 #include <asm/processor.h>
-#if __has_include(<asm/cpuid/api.h>)
-#include <asm/cpuid/api.h>
-#endif
 
 #include "have.h"
+
+#ifdef HAVE_CPUID_API
+#include <asm/cpuid/api.h>
+#endif
 
 #ifndef HAVE_RDMSRQ
 #define rdmsrq_safe	rdmsrl_safe

@@ -15,7 +15,8 @@
 #include "lib/test.h"
 
 #define ROOT	"/sys/fs/cgroup"
-#define TOP	ROOT "/pmcx-set-test"
+#define NAME	"/pmcx-set-test"
+#define TOP	ROOT NAME
 
 #define ROUNDS	200000ULL
 #define SLACK	30000
@@ -248,7 +249,7 @@ TEST_F_TIMEOUT(cgroups, five_hundred_with_churning_tasks_add_up_to_the_machine, 
 	EXPECT_NEAR(least, SLACK, table->counts[0].value);
 	EXPECT_EQ(0, table->counts[0].status);
 
-	top = row_of(table, TOP + strlen(ROOT));
+	top = row_of(table, NAME);
 	for (unsigned int row = 1; row < table->nr_rows; row++) {
 		const uint64_t i = strtoul(table->names + table->rows[row].name, NULL, 10);
 

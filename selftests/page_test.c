@@ -93,8 +93,9 @@ TEST_F(page, totals_go_on_across_migration_and_preemption)
 	const int nr_cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
 	const pid_t rival = fork();
 
-	while (!rival)
-		usleep(20);
+	if (!rival)
+		for (;;)
+			usleep(20);
 	for (int i = 0; i < 40; i++) {
 		const uint64_t before = instructions(self->set);
 
@@ -124,7 +125,7 @@ TEST_F(page, a_read_that_a_signal_interrupts_never_goes_back)
 	uint64_t last = 0, now;
 
 	signalled_set = self->set;
-	signal(SIGALRM, read_and_yield);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = read_and_yield }, NULL);
 	for (int i = 0; i < 100; i++) {
 		setitimer(ITIMER_REAL, &soon, NULL);
 		for (; nr_signals == i; last = now) {

@@ -245,7 +245,8 @@ TEST_F(rights, the_kernel_and_others_need_perfmon)
 		       open_set("page-faults:u", .scope = PMCX_SCOPE_PROCESS, .target = 1));
 	if (has("cgroup2"))
 		EXPECT_ONLY_IF(may, PMCX_RIGHT_SYSTEM,
-			       open_set("page-faults:u", .scope = PMCX_SCOPE_CGROUP, .target = top));
+			       open_set("page-faults:u", .scope = PMCX_SCOPE_CGROUP,
+					.target = top));
 }
 
 TEST_F(rights, a_child_that_is_not_dumpable_is_someone_else)

@@ -62,40 +62,40 @@ static void map_page(struct set *set)
 		};
 }
 
-struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *given)
+struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options)
 {
-	struct pmcx_set_options options;
+	struct pmcx_set_options ours;
 	struct pmcx_set_open request;
 	struct set *set;
 	int fd;
 
-	fd = lib_copy_options(&options, sizeof(options), given);
+	fd = lib_copy_options(&ours, sizeof(ours), options);
 	if (fd)
 		return lib_null(fd);
 
 	request = (struct pmcx_set_open){
-		LIB_HEADER(request, options.flags),
-		.scope = options.scope,
-		.target = options.target,
-		.cpus = lib_cpumask(options.cpus),
-		.events = (uintptr_t)options.events,
-		.nr_events = options.nr_events,
+		LIB_HEADER(request, ours.flags),
+		.scope = ours.scope,
+		.target = ours.target,
+		.cpus = lib_cpumask(ours.cpus),
+		.events = (uintptr_t)ours.events,
+		.nr_events = ours.nr_events,
 	};
 	fd = lib_ioctl(dev, PMCX_SET_OPEN, &request.header);
 	if (fd == -ERANGE)
-		return lib_null(lib_context(fd, options.nr_events > PMCX_MAX_EVENTS ?
+		return lib_null(lib_context(fd, ours.nr_events > PMCX_MAX_EVENTS ?
 						"too many events" : "too many cgroups"));
 	if (fd < 0)
 		return lib_null(fd);
 
-	set = options.flags & PMCX_SET_USER_READ ? alloc_mappable() : calloc(1, sizeof(*set));
+	set = ours.flags & PMCX_SET_USER_READ ? alloc_mappable() : calloc(1, sizeof(*set));
 	if (!set) {
 		close(fd);
 		return lib_null(pmcx_fail(-ENOMEM, "out of memory"));
 	}
 	set->fd = fd;
-	set->nr_events = options.nr_events;
-	if (options.flags & PMCX_SET_USER_READ)
+	set->nr_events = ours.nr_events;
+	if (ours.flags & PMCX_SET_USER_READ)
 		map_page(set);
 	return &set->fast;
 }
@@ -135,20 +135,20 @@ struct pmcx_set *pmcx_count(const char *events)
 	return set ?: lib_null(err);
 }
 
-void pmcx_set_close(struct pmcx_set *fast)
+void pmcx_set_close(struct pmcx_set *set)
 {
-	struct set *set = whole(fast);
+	struct set *all = whole(set);
 
-	if (!set)
+	if (!all)
 		return;
-	if (fast->page)
-		munmap((void *)fast->page, PAGE_BYTES);
-	close(set->fd);
-	free(set->buffer);
-	if (set->pages)
-		munmap(set->pages, 2 * PAGE_BYTES);
+	if (set->page)
+		munmap((void *)set->page, PAGE_BYTES);
+	close(all->fd);
+	free(all->buffer);
+	if (all->pages)
+		munmap(all->pages, 2 * PAGE_BYTES);
 	else
-		free(set);
+		free(all);
 }
 
 int pmcx_set_fd(const struct pmcx_set *set)
@@ -252,28 +252,28 @@ static int grow_table(struct set *set, uint32_t rows, uint32_t names)
 	return 0;
 }
 
-const struct pmcx_table *pmcx_set_table(struct pmcx_set *fast)
+const struct pmcx_table *pmcx_set_table(struct pmcx_set *set)
 {
-	struct set *set = whole(fast);
-	int err = set->buffer ? 0 : grow_table(set, 64, 2048);
+	struct set *all = whole(set);
+	int err = all->buffer ? 0 : grow_table(all, 64, 2048);
 
 	while (!err) {
 		struct pmcx_set_rows request = {
 			LIB_HEADER(request, 0),
-			.rows = (uintptr_t)set->table.rows,
-			.counts = (uintptr_t)set->table.counts,
-			.names = (uintptr_t)set->table.names,
-			.nr_rows = set->room_rows,
-			.names_size = set->room_names,
+			.rows = (uintptr_t)all->table.rows,
+			.counts = (uintptr_t)all->table.counts,
+			.names = (uintptr_t)all->table.names,
+			.nr_rows = all->room_rows,
+			.names_size = all->room_names,
 		};
 
-		err = lib_ioctl(set->fd, PMCX_SET_ROWS, &request.header);
+		err = lib_ioctl(all->fd, PMCX_SET_ROWS, &request.header);
 		if (!err) {
-			set->table.nr_rows = request.nr_rows;
-			return &set->table;
+			all->table.nr_rows = request.nr_rows;
+			return &all->table;
 		}
 		if (err == -ENOSPC)
-			err = grow_table(set, request.nr_rows, request.names_size);
+			err = grow_table(all, request.nr_rows, request.names_size);
 	}
 	return lib_null(err);
 }

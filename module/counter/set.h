@@ -35,7 +35,7 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
 
 /**
  * struct pmcx_set - a counter set
- * @lock: guards @lines, @status, the flags that follow it, and @tables
+ * @lock: serialises reading, starting and stopping
  * @ops: its scope's
  * @state: the scope's own
  * @lines: @top, and those below it
@@ -60,7 +60,7 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
  * @specs: its events
  */
 struct pmcx_set {
-	struct mutex lock;
+	struct mutex lock;	/* guards lines, status, the flags, and tables */
 	const struct pmcx_scope_ops *ops;
 	void *state;
 	struct list_head lines;

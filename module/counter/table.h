@@ -29,10 +29,21 @@ static inline struct hlist_head *pmcx_bucket(const void *key)
 	return &pmcx_table[hash_ptr(key, PMCX_TABLE_BITS)];
 }
 
-/* With interrupts off. A link may be removed meanwhile. */
-#define pmcx_for_each_link(link, wanted)					\
-	hlist_for_each_entry_rcu_notrace(link, pmcx_bucket(wanted), hash)	\
-		if ((link)->key != (wanted)) {} else
+static __always_inline struct pmcx_link *pmcx_link_from(struct hlist_node __rcu **next,
+							const void *key)
+{
+	struct hlist_node *node;
+
+	for (; (node = rcu_dereference_raw(*next)); next = &hlist_next_rcu(node))
+		if (container_of(node, struct pmcx_link, hash)->key == key)
+			return container_of(node, struct pmcx_link, hash);
+	return NULL;
+}
+
+/* Under RCU, or with interrupts off. A link may be removed meanwhile. */
+#define pmcx_for_each_link(link, key)						\
+	for (link = pmcx_link_from(&hlist_first_rcu(pmcx_bucket(key)), key); link;	\
+	     link = pmcx_link_from(&hlist_next_rcu(&link->hash), key))
 
 static inline void pmcx_link_add(struct pmcx_link *link, const void *key,
 				 struct pmcx_tally *tally)

@@ -58,7 +58,7 @@ struct pmcx_info device_info(void)
 	return info;
 }
 
-static __attribute__((noinline, noclone)) uint64_t region(struct pmcx_set *set, uint64_t rounds)
+static __attribute__((noinline)) uint64_t region(struct pmcx_set *set, uint64_t rounds)
 {
 	static __thread uint64_t before[PMCX_MAX_EVENTS], after[PMCX_MAX_EVENTS];
 
