@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Watches: streams that a timer on each CPU of a batch feeds. */
 #include <linux/file.h>
+#include <linux/mm.h>
 #include <linux/slab.h>
 
 #include "ioctl.h"
