@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/zen5,none,intel,hybrid,zen5-lbr8 7.3/zen5
+# rig: 6.1/zen2 6.12/zen5-lbr8,none,intel,hybrid 7.3/zen5
 #
 # The PMU model, judged by Linux's own drivers and perf. pmcx takes no part.
 
@@ -171,10 +171,10 @@ test_resctrl_measures_bandwidth()
 	mkdir $group
 
 	on_cpu0
-	bash -c "echo \$\$ >$group/tasks && exec loop 204800000"
+	bash -c "echo \$\$ >$group/tasks && exec loop 102400000"
 	# 127 and 84 lines in 1024 instructions, and those of exec and exit on top.
-	assert_between 1625600000 1900000000 "$(<$data/mbm_total_bytes)"
-	assert_between 1075200000 1260000000 "$(<$data/mbm_local_bytes)"
+	assert_between 812800000 1050000000 "$(<$data/mbm_total_bytes)"
+	assert_between 537600000 700000000 "$(<$data/mbm_local_bytes)"
 	assert_eq 0 "$(<"${data%0}1/mbm_total_bytes")"
 	if $abmc; then
 		echo 'mbm_total_bytes:*=_' >$group/mbm_L3_assignments
