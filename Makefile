@@ -85,4 +85,5 @@ clean:
 	$(RM) -r build
 
 -include $(wildcard build/obj/*/*.d build/obj/*/*/*.d)
--include selftests/vm/vm.mk selftests/bench/bench.mk scripts/lint.mk packaging/install.mk
+-include selftests/vm/vm.mk selftests/bench/bench.mk selftests/stress/stress.mk
+-include scripts/lint.mk packaging/install.mk
