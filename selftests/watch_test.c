@@ -147,10 +147,18 @@ TEST_F(watch, a_slow_reader_loses_values_but_not_the_latest)
 {
 	const struct pmcx_msr_op ops[] = { { MPERF, 1 }, { APERF, 1 } };
 	struct harvest sum = {};
+	uint64_t written, tick;
 
 	self->stream = WATCH(self->dev, ops, .interval = PMCX_MIN_INTERVAL, .rings.size = 4096);
 	ASSERT_OPENED(self->stream);
-	usleep(20000);
+	/* Until ticks pass and nothing more fits. */
+	do {
+		written = sum.totals.written;
+		tick = latest(self->stream, 1).tick;
+		while (latest(self->stream, 1).tick < tick + 2)
+			usleep(5000);
+		ASSERT_EQ(0, pmcx_stream_totals(self->stream, &sum.totals));
+	} while (sum.totals.written > written);
 	ASSERT_EQ(0, harvest_all(self->stream, &sum));
 
 	EXPECT_LT(0U, sum.lost[PMCX_LOST_RING_FULL]);
