@@ -18,7 +18,6 @@
 
 #ifndef HAVE_RDMSRQ
 #define rdmsrq_safe	rdmsrl_safe
-#define wrmsrq_safe	wrmsrl_safe
 #endif
 
 #ifndef HAVE_VM_FLAGS_SET

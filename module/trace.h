@@ -42,47 +42,37 @@ PMCX_TRACED_REASONS(PMCX_REASON_NUMBER)
 	__entry->name, __entry->msr, __entry->val, __entry->target_cpu, __entry->pid
 
 TRACE_EVENT(msr_read,
-	TP_PROTO(u32 msr, u64 val, pid_t pid),
-	TP_ARGS(msr, val, pid),
-	TP_STRUCT__entry(PMCX_MSR_FIELDS),
-	TP_fast_assign(pmcx_assign_msr(smp_processor_id());),
-	TP_printk(PMCX_MSR_FORMAT, PMCX_MSR_VALUES)
-);
+	    TP_PROTO(u32 msr, u64 val, pid_t pid),
+	    TP_ARGS(msr, val, pid),
+	    TP_STRUCT__entry(PMCX_MSR_FIELDS),
+	    TP_fast_assign(pmcx_assign_msr(smp_processor_id());),
+	    TP_printk(PMCX_MSR_FORMAT, PMCX_MSR_VALUES));
 
 TRACE_EVENT(msr_write,
-	TP_PROTO(u32 msr, u64 val, u64 old, pid_t pid),
-	TP_ARGS(msr, val, old, pid),
-	TP_STRUCT__entry(PMCX_MSR_FIELDS __field(u64, old)),
-	TP_fast_assign(
-		pmcx_assign_msr(smp_processor_id());
-		__entry->old = old;
-	),
-	TP_printk(PMCX_MSR_FORMAT " old=0x%llx", PMCX_MSR_VALUES, __entry->old)
-);
+	    TP_PROTO(u32 msr, u64 val, u64 old, pid_t pid),
+	    TP_ARGS(msr, val, old, pid),
+	    TP_STRUCT__entry(PMCX_MSR_FIELDS __field(u64, old)),
+	    TP_fast_assign(pmcx_assign_msr(smp_processor_id());
+			   __entry->old = old;),
+	    TP_printk(PMCX_MSR_FORMAT " old=0x%llx", PMCX_MSR_VALUES, __entry->old));
 
 /* A write is undone, but for the bits of @skipped, which someone else has changed. */
 TRACE_EVENT(msr_restore,
-	TP_PROTO(u32 msr, u64 val, u64 skipped, pid_t pid),
-	TP_ARGS(msr, val, skipped, pid),
-	TP_STRUCT__entry(PMCX_MSR_FIELDS __field(u64, skipped)),
-	TP_fast_assign(
-		pmcx_assign_msr(smp_processor_id());
-		__entry->skipped = skipped;
-	),
-	TP_printk(PMCX_MSR_FORMAT " skipped=0x%llx", PMCX_MSR_VALUES, __entry->skipped)
-);
+	    TP_PROTO(u32 msr, u64 val, u64 skipped, pid_t pid),
+	    TP_ARGS(msr, val, skipped, pid),
+	    TP_STRUCT__entry(PMCX_MSR_FIELDS __field(u64, skipped)),
+	    TP_fast_assign(pmcx_assign_msr(smp_processor_id());
+			   __entry->skipped = skipped;),
+	    TP_printk(PMCX_MSR_FORMAT " skipped=0x%llx", PMCX_MSR_VALUES, __entry->skipped));
 
 TRACE_EVENT(denied,
-	TP_PROTO(u32 msr, u64 val, unsigned int cpu, u32 reason, pid_t pid),
-	TP_ARGS(msr, val, cpu, reason, pid),
-	TP_STRUCT__entry(PMCX_MSR_FIELDS __field(u32, reason)),
-	TP_fast_assign(
-		pmcx_assign_msr(cpu);
-		__entry->reason = reason;
-	),
-	TP_printk(PMCX_MSR_FORMAT " reason=%s", PMCX_MSR_VALUES,
-		  pmcx_print_reason(__entry->reason))
-);
+	    TP_PROTO(u32 msr, u64 val, unsigned int cpu, u32 reason, pid_t pid),
+	    TP_ARGS(msr, val, cpu, reason, pid),
+	    TP_STRUCT__entry(PMCX_MSR_FIELDS __field(u32, reason)),
+	    TP_fast_assign(pmcx_assign_msr(cpu);
+			   __entry->reason = reason;),
+	    TP_printk(PMCX_MSR_FORMAT " reason=%s", PMCX_MSR_VALUES,
+		      pmcx_print_reason(__entry->reason)));
 
 TRACE_DEFINE_ENUM(PMCX_LEASE_PMU);
 TRACE_DEFINE_ENUM(PMCX_LEASE_QOS);
@@ -92,51 +82,41 @@ TRACE_DEFINE_ENUM(PMCX_LEASE_QOS);
  * puts a filter on every event of a group, so all of them have @msr and @val.
  */
 TRACE_EVENT(lease,
-	TP_PROTO(u32 lease, bool take, u32 msr, u64 val, u32 reason, pid_t pid),
-	TP_ARGS(lease, take, msr, val, reason, pid),
-	TP_STRUCT__entry(
-		__field(u64, val)
-		__field(u32, msr)
-		__field(u32, lease)
-		__field(u32, reason)
-		__field(pid_t, pid)
-		__field(bool, take)
-	),
-	TP_fast_assign(
-		__entry->val = val;
-		__entry->msr = msr;
-		__entry->lease = lease;
-		__entry->reason = reason;
-		__entry->pid = pid;
-		__entry->take = take;
-	),
-	TP_printk("%s %s pid=%d reason=%s", __entry->take ? "take" : "end",
-		  __print_symbolic(__entry->lease, { PMCX_LEASE_PMU, "pmu" },
-				   { PMCX_LEASE_QOS, "qos" }),
-		  __entry->pid, pmcx_print_reason(__entry->reason))
-);
+	    TP_PROTO(u32 lease, bool take, u32 msr, u64 val, u32 reason, pid_t pid),
+	    TP_ARGS(lease, take, msr, val, reason, pid),
+	    TP_STRUCT__entry(__field(u64, val)
+			     __field(u32, msr)
+			     __field(u32, lease)
+			     __field(u32, reason)
+			     __field(pid_t, pid)
+			     __field(bool, take)),
+	    TP_fast_assign(__entry->val = val;
+			   __entry->msr = msr;
+			   __entry->lease = lease;
+			   __entry->reason = reason;
+			   __entry->pid = pid;
+			   __entry->take = take;),
+	    TP_printk("%s %s pid=%d reason=%s", __entry->take ? "take" : "end",
+		      __print_symbolic(__entry->lease, { PMCX_LEASE_PMU, "pmu" },
+				       { PMCX_LEASE_QOS, "qos" }),
+		      __entry->pid, pmcx_print_reason(__entry->reason)));
 
 /* The pool has added a counter on @cpu, or removed one. @val is its config. */
 TRACE_EVENT(counter,
-	TP_PROTO(unsigned int cpu, u32 type, u64 config, bool add),
-	TP_ARGS(cpu, type, config, add),
-	TP_STRUCT__entry(
-		__field(u64, val)
-		__field(u32, msr)
-		__field(u32, type)
-		__field(u32, target_cpu)
-		__field(bool, add)
-	),
-	TP_fast_assign(
-		__entry->val = config;
-		__entry->msr = 0;
-		__entry->type = type;
-		__entry->target_cpu = cpu;
-		__entry->add = add;
-	),
-	TP_printk("%s cpu=%u type=%u config=0x%llx", __entry->add ? "add" : "remove",
-		  __entry->target_cpu, __entry->type, __entry->val)
-);
+	    TP_PROTO(unsigned int cpu, u32 type, u64 config, bool add),
+	    TP_ARGS(cpu, type, config, add),
+	    TP_STRUCT__entry(__field(u64, val)
+			     __field(u32, msr)
+			     __field(u32, type)
+			     __field(u32, target_cpu)
+			     __field(bool, add)),
+	    TP_fast_assign(__entry->val = config;
+			   __entry->msr = 0;
+			   __entry->type = type;
+			   __entry->target_cpu = cpu;
+			   __entry->add = add;),
+	    TP_printk("%s cpu=%u type=%u config=0x%llx", __entry->add ? "add" : "remove",
+		      __entry->target_cpu, __entry->type, __entry->val));
 
 #endif
 

@@ -101,14 +101,18 @@ TEST_F(batch, a_fault_at_any_access_rolls_every_write_back)
 	ASSERT_DONE(load_rules(self->dev, RULES({ LS_CFG, PMCX_EVERYONE, ALL })));
 	/* The CPUs work at once, and with a register that they may share, in turn. */
 	for (int shared = 0; shared < 2; shared++) {
-		batch = pmcx_batch_open(self->dev, OPS({ HWCR, 1, HWCR_CPB_DIS, HWCR_CPB_DIS },
-						       { PERF_CTL(0), 1, ALL, 0xc2 },
-						       { shared ? LS_CFG : PSTATE_CTL, 3, 1, 1 },
-						       { PSTATE_CTL, 1, 7, 1 }, { PSTATE_CTL, 1 },
-						       { PSTATE_CTL, 1, 7, 2 }, { PSTATE_CTL, 2, 7, 3 }),
-					0);
+		const struct pmcx_msr_op ops[] = {
+			{ HWCR, 1, HWCR_CPB_DIS, HWCR_CPB_DIS }, { PERF_CTL(0), 1, ALL, 0xc2 },
+			{ shared ? LS_CFG : PSTATE_CTL, 3, 1, 1 }, { PSTATE_CTL, 1, 7, 1 },
+			{ PSTATE_CTL, 1 }, { PSTATE_CTL, 1, 7, 2 }, { PSTATE_CTL, 2, 7, 3 },
+		};
+
+		batch = pmcx_batch_open(self->dev, ops, ARRAY_SIZE(ops), 0);
 		ASSERT_MADE(batch);
-		for (nth = 1; model_call(MODEL_FAULT, PSTATE_CTL, nth), pmcx_batch_run(batch); nth++) {
+		for (nth = 1;; nth++) {
+			model_call(MODEL_FAULT, PSTATE_CTL, nth);
+			if (!pmcx_batch_run(batch))
+				break;
 			ASSERT_EQ(PMCX_REASON_FAULTED, pmcx_last_refusal()->reason);
 			ASSERT_EQ(PMCX_REASON_FAULTED, pmcx_batch_results(batch)[0].reason);
 			ASSERT_EQ(0U, peek(1, PSTATE_CTL) | peek(2, PSTATE_CTL) |
@@ -179,10 +183,12 @@ TEST_F(batch, it_takes_one_round_for_128_accesses_and_no_ipi_for_this_cpu)
 
 TEST_F(batch, it_works_at_its_limit_and_is_refused_past_it)
 {
-	struct pmcx_batch *batch = open_reads(self->dev, PMCX_MAX_OPS, 4);
 	const struct pmcx_msr_result *results;
+	struct pmcx_batch *batch;
 	size_t rising = 0;
 
+	NEED("!faults");	/* the debug kernel takes long */
+	batch = open_reads(self->dev, PMCX_MAX_OPS, 4);
 	ASSERT_MADE(batch);
 	ASSERT_DONE(pmcx_batch_run(batch));
 	results = pmcx_batch_results(batch);

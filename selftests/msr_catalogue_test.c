@@ -5,8 +5,9 @@
 #include "lib/msr.h"
 
 #define for_each_row(row) \
-	for (const struct pmcx_register *row, *const first = pmcx_register_at(0), *at = first; \
-	     (row = pmcx_register_at(at - first)); at++)
+	for (unsigned int at = 0; ((row) = pmcx_register_at(at)); at++)
+
+static const struct pmcx_register *row;
 
 static int64_t address_of(const char *text)
 {

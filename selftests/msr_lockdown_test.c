@@ -34,7 +34,8 @@ TEST_F(alone, allowed_writes_log_nothing_and_taint_nothing)
 	batch = pmcx_batch_open(self->dev, ops, ARRAY_SIZE(ops), 0);
 	ASSERT_MADE(batch);
 	for (size_t done = 0; done < WRITES; done += ARRAY_SIZE(ops))
-		ASSERT_DONE(pmcx_batch_run(batch) ?: pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, 0));
+		ASSERT_DONE(pmcx_batch_run(batch) ?:
+			    pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, 0));
 	close(self->dev);
 
 	for (ssize_t length; (length = read(log, line, sizeof(line) - 1)) > 0;) {
@@ -57,10 +58,12 @@ TEST_F(alone, lockdown_refuses_every_write_but_not_reads_or_the_undo)
 		ASSERT_EQ(0, write_text("/sys/kernel/security/lockdown", levels[i]));
 		EXPECT_DENIED(LOCKDOWN, pmcx_msr_write(self->dev, 1, PSTATE_CTL, 1, 7, 0));
 		EXPECT_MESSAGE("lockdown");
-		EXPECT_DENIED(LOCKDOWN, pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, PMCX_MSR_KEEP));
+		EXPECT_DENIED(LOCKDOWN,
+			      pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, PMCX_MSR_KEEP));
 		EXPECT_DENIED(LOCKDOWN, pmcx_msr_query(self->dev, 1, PSTATE_CTL, 7, 0, NULL));
 		EXPECT_DENIED(LOCKDOWN, pmcx_batch_run(batch));
-		EXPECT_NOT_MADE(LOCKDOWN, pmcx_batch_open(self->dev, OPS({ PSTATE_CTL, 0, 7, 1 }), 0));
+		EXPECT_NOT_MADE(LOCKDOWN,
+				pmcx_batch_open(self->dev, OPS({ PSTATE_CTL, 0, 7, 1 }), 0));
 		EXPECT_NOT_MADE(LOCKDOWN, pmcx_pmc_open(self->dev, NULL));
 		ASSERT_DONE(pmcx_msr_read(self->dev, 1, PSTATE_CTL, &value));
 		EXPECT_EQ(2U, value);

@@ -7,6 +7,7 @@
 
 #define ROUNDS		100000
 #define SLACK		2000	/* instructions of the library, around a loop */
+#define LEGACY_CTL0	0xc0010000
 #define INSTRUCTIONS	(0xc0 | PMCX_PMC_USER)
 
 SCENE(pmc, "pmu");
@@ -83,16 +84,19 @@ TEST_F(pmc, an_overflow_shows_and_the_count_across_it_is_small_and_right)
 
 	ASSERT_MADE(pmc);
 	ASSERT_EQ(0, pin_to_cpu(1));
-	ASSERT_DONE(pmcx_pmc_program(pmc, 1, INSTRUCTIONS) ?: pmcx_pmc_program(pmc, 2, INSTRUCTIONS));
+	ASSERT_DONE(pmcx_pmc_program(pmc, 1, INSTRUCTIONS) ?:
+		    pmcx_pmc_program(pmc, 2, INSTRUCTIONS));
 	ASSERT_DONE(pmcx_pmc_overflow_after(pmc, 2, ROUNDS));
 	ASSERT_DONE(run_loop(pmc, ROUNDS));
 	EXPECT_COUNT(count_of(pmc, 1, 1), count_of(pmc, 1, 2));
 	ASSERT_DONE(pmcx_pmc_overflow_get(pmc, 1, &status));
 	EXPECT_EQ(1U << 2, status);
 
-	ASSERT_DONE(pmcx_pmc_overflow_set(pmc, 1, 1 << 0) ?: pmcx_pmc_overflow_get(pmc, 1, &status));
+	ASSERT_DONE(pmcx_pmc_overflow_set(pmc, 1, 1 << 0) ?:
+		    pmcx_pmc_overflow_get(pmc, 1, &status));
 	EXPECT_EQ(1U << 2 | 1 << 0, status);
-	ASSERT_DONE(pmcx_pmc_overflow_clear(pmc, 1, 1 << 2) ?: pmcx_pmc_overflow_get(pmc, 1, &status));
+	ASSERT_DONE(pmcx_pmc_overflow_clear(pmc, 1, 1 << 2) ?:
+		    pmcx_pmc_overflow_get(pmc, 1, &status));
 	EXPECT_EQ(1U << 0, status);
 }
 
@@ -173,7 +177,8 @@ TEST(without_a_pmu_it_says_so)
 TEST_F(amd, the_holder_is_named_and_after_sigkill_the_class_is_as_it_was)
 {
 	const uint64_t select = peek(1, PERF_CTL(0)), counter = peek(1, PERF_CTR(0));
-	const pid_t holder = holder_of(OPS({ 0xc0010000, 1, ALL, SELECT_INSTRUCTIONS | PMCX_PMC_KERNEL },
+	const uint64_t counting = SELECT_INSTRUCTIONS | PMCX_PMC_KERNEL;
+	const pid_t holder = holder_of(OPS({ LEGACY_CTL0, 1, ALL, counting },
 					   { PERF_CTR(4), 1, ALL, 1234 }));
 
 	EXPECT_DENIED(HELD, pmcx_msr_write(self->dev, 0, PERF_CTL(5), 0, ALL, 0));

@@ -15,11 +15,14 @@ SCENE(policy, "amd model");
 /* A descriptor that a plain user, who is in @group too, has opened. The test stays root. */
 static int open_as_user(gid_t group)
 {
+	gid_t groups[] = { group, 0 };
 	struct stat device;
 	int dev;
 
-	if (stat(PMCX_DEVICE, &device) || setgroups(2, (gid_t[]){ device.st_gid, group }) ||
-	    setegid(TEST_GID) || seteuid(TEST_UID))
+	if (stat(PMCX_DEVICE, &device))
+		return -1;
+	groups[1] = device.st_gid;
+	if (setgroups(2, groups) || setegid(TEST_GID) || seteuid(TEST_UID))
 		return -1;
 	dev = pmcx_open(O_RDWR);
 	return seteuid(0) || setegid(0) ? -1 : dev;
@@ -100,9 +103,11 @@ TEST_F(policy, a_bad_one_leaves_the_old_one)
 	uint64_t value;
 
 	ASSERT_DONE(load_rules(self->dev, RULES({ LS_CFG, PMCX_EVERYONE })));
-	EXPECT_DENIED(FORBIDDEN, load_rules(self->dev, RULES({ TSC, PMCX_EVERYONE }, { LSTAR, 0 })));
+	EXPECT_DENIED(FORBIDDEN,
+		      load_rules(self->dev, RULES({ TSC, PMCX_EVERYONE }, { LSTAR, 0 })));
 	EXPECT_EQ(1U, pmcx_last_refusal()->index);
-	EXPECT_EQ(-EINVAL, pmcx_policy_load(self->dev, &(struct pmcx_policy){ NULL, &rawio, 0, 1 }));
+	EXPECT_EQ(-EINVAL,
+		  pmcx_policy_load(self->dev, &(struct pmcx_policy){ NULL, &rawio, 0, 1 }));
 	EXPECT_EQ(-EFAULT, load_rules(self->dev, NULL, 1));
 	ASSERT_DONE(pmcx_msr_read(self->dev, 0, LS_CFG, &value));
 }
@@ -120,7 +125,8 @@ TEST_F(policy, it_works_at_its_limit_and_is_refused_past_it)
 
 	for (uint32_t i = 0; i < PMCX_MAX_RULES; i += i < 9 || i > PMCX_MAX_RULES - 40 ? 1 : 31) {
 		ASSERT_DONE(pmcx_msr_query(self->dev, 0, base + 2 * i, 0, 0, NULL));
-		EXPECT_DENIED(NOT_IN_POLICY, pmcx_msr_query(self->dev, 0, base + 2 * i + 1, 0, 0, NULL));
+		EXPECT_DENIED(NOT_IN_POLICY,
+			      pmcx_msr_query(self->dev, 0, base + 2 * i + 1, 0, 0, NULL));
 	}
 }
 
@@ -136,7 +142,8 @@ TEST_F(policy, a_load_stops_what_it_withdraws_and_nothing_else)
 						{ PERF_CTL(0), PMCX_EVERYONE, ALL },
 						{ HWCR, PMCX_EVERYONE, HWCR_CPB_DIS })));
 	gone = pmcx_batch_open(user, OPS({ HWCR, 0 }, { PKG_ENERGY, 0 }), 0);
-	writes = pmcx_batch_open(user, OPS({ PSTATE_CTL, 1, 7, 2 }, { PERF_CTL(0), 1, ALL, 0xc2 }), 0);
+	writes = pmcx_batch_open(user, OPS({ PSTATE_CTL, 1, 7, 2 },
+					   { PERF_CTL(0), 1, ALL, 0xc2 }), 0);
 	stays = pmcx_batch_open(user, OPS({ HWCR, 1, HWCR_CPB_DIS, HWCR_CPB_DIS }), 0);
 	ASSERT_MADE(gone && writes && stays);
 	ASSERT_DONE(pmcx_batch_run(gone) ?: pmcx_batch_run(writes) ?: pmcx_batch_run(stays));

@@ -70,8 +70,9 @@ static int narrowed(void)
 
 static int member(void)
 {
-	return load_rules(pmcx_open(O_RDWR), RULES({ HWCR, TEST_GID, ALL }, { LS_CFG, TEST_GID })) ?:
-	       plain();
+	const int root = pmcx_open(O_RDWR);
+
+	return load_rules(root, RULES({ HWCR, TEST_GID, ALL }, { LS_CFG, TEST_GID })) ?: plain();
 }
 
 SCENE(rights, "amd model");

@@ -68,9 +68,9 @@ TEST_F(trace, a_refusal_shows_with_its_reason)
 
 	EXPECT_DENIED(FORBIDDEN, pmcx_msr_write(self->dev, 0, 0x48, 4, 4, 0));
 	EXPECT_DENIED(NOT_IN_POLICY, pmcx_msr_read(self->dev, 0, 0x20000000, &value));
-	EXPECT_EQ(1, lines_with("denied: IA32_SPEC_CTRL msr=0x48 val=0x4 cpu=0 pid=%d reason=FORBIDDEN",
+	EXPECT_EQ(1, lines_with("IA32_SPEC_CTRL msr=0x48 val=0x4 cpu=0 pid=%d reason=FORBIDDEN",
 				getpid()));
-	EXPECT_EQ(1, lines_with("denied: 0x20000000 msr=0x20000000 val=0x0 cpu=0 pid=%d reason=NOT_IN",
+	EXPECT_EQ(1, lines_with("0x20000000 msr=0x20000000 val=0x0 cpu=0 pid=%d reason=NOT_IN",
 				getpid()));
 }
 
@@ -85,9 +85,9 @@ TEST_F(trace, a_write_shows_its_old_value_and_an_undo_what_it_left)
 	poke(2, PSTATE_CTL, 0);
 	EXPECT_EQ(1, lines_with("msr_write: PSTATE_CTL msr=0xc0010062 val=0x2 cpu=1 pid=%d old=0x1",
 				getpid()));
-	EXPECT_EQ(1, lines_with("restore: PSTATE_CTL msr=0xc0010062 val=0x0 cpu=1 pid=%d skipped=0x0",
+	EXPECT_EQ(1, lines_with("PSTATE_CTL msr=0xc0010062 val=0x0 cpu=1 pid=%d skipped=0x0",
 				getpid()));
-	EXPECT_EQ(1, lines_with("restore: PSTATE_CTL msr=0xc0010062 val=0x3 cpu=2 pid=%d skipped=0x7",
+	EXPECT_EQ(1, lines_with("PSTATE_CTL msr=0xc0010062 val=0x3 cpu=2 pid=%d skipped=0x7",
 				getpid()));
 }
 

@@ -69,7 +69,8 @@ TEST_F(amd, a_bit_outside_the_mask_may_be_named_but_not_changed)
 {
 	const uint64_t old = peek(1, HWCR), new = old | HWCR_CPB_DIS;
 
-	EXPECT_DENIED(OUTSIDE_MASK, pmcx_msr_write(self->dev, 1, HWCR, new | HWCR_SMM_LOCK, ALL, 0));
+	EXPECT_DENIED(OUTSIDE_MASK,
+		      pmcx_msr_write(self->dev, 1, HWCR, new | HWCR_SMM_LOCK, ALL, 0));
 	EXPECT_EQ(HWCR_SMM_LOCK, pmcx_last_refusal()->detail);
 	EXPECT_DENIED(OUTSIDE_MASK, pmcx_msr_write(self->dev, 1, HWCR, 0, 1ULL << 35, 0));
 	EXPECT_EQ(-EINVAL, pmcx_msr_write(self->dev, 1, HWCR, new, HWCR_CPB_DIS, 0));
@@ -244,7 +245,8 @@ TEST_F(intel, a_count_that_the_narrow_address_would_cut_is_refused)
 /* Nothing else uses the second package's DRAM limit, which stays locked. */
 TEST_F(intel, a_lock_bit_needs_keep_and_a_write_that_is_ignored_fails)
 {
-	EXPECT_DENIED(NEEDS_KEEP, pmcx_msr_write(self->dev, 2, DRAM_LIMIT, DRAM_LOCK, DRAM_LOCK, 0));
+	EXPECT_DENIED(NEEDS_KEEP,
+		      pmcx_msr_write(self->dev, 2, DRAM_LIMIT, DRAM_LOCK, DRAM_LOCK, 0));
 	EXPECT_EQ(0U, peek(2, DRAM_LIMIT));
 	ASSERT_DONE(pmcx_msr_write(self->dev, 2, DRAM_LIMIT, DRAM_LOCK, DRAM_LOCK, PMCX_MSR_KEEP));
 	EXPECT_DENIED(FAULTED, pmcx_msr_write(self->dev, 2, DRAM_LIMIT, 5, 0x7fff, 0));
@@ -266,7 +268,8 @@ TEST_F(savic, the_page_is_hidden_and_preserved_and_only_allowednmi_changes)
 	EXPECT_DENIED(OUTSIDE_MASK, pmcx_msr_write(self->dev, 1, SAVIC_CONTROL, 2, ALL, 0));
 	EXPECT_EQ(1U, pmcx_last_refusal()->detail);
 
-	batch = pmcx_batch_open(self->dev, OPS({ SAVIC_CONTROL, 1, ALL, 1 }, { SAVIC_CONTROL, 1 }), 0);
+	batch = pmcx_batch_open(self->dev,
+				OPS({ SAVIC_CONTROL, 1, ALL, 1 }, { SAVIC_CONTROL, 1 }), 0);
 	ASSERT_MADE(batch);
 	ASSERT_DONE(pmcx_batch_run(batch));
 	EXPECT_EQ(3U, pmcx_batch_results(batch)[0].value);

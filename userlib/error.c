@@ -27,6 +27,8 @@ static const char *const formats[] = {
 		"the register or the descriptor is read-only",
 	[PMCX_REASON_OUTSIDE_MASK] =
 		"bits %#llx are outside the allowed mask, or absent on this CPU; see: pmcx policy show",
+	[PMCX_REASON_NO_PRIVILEGE] =
+		"counting the kernel needs CAP_PERFMON or the site's kernel grant; add :u to the event",
 	[PMCX_REASON_LOCKDOWN] =
 		"kernel lockdown refuses every MSR write; boot without Secure Boot or lockdown=",
 	[PMCX_REASON_REVOKED] =
@@ -43,6 +45,8 @@ static const char *const formats[] = {
 		"something else changed the register; stop the other tool and start again",
 	[PMCX_REASON_CPU_OFFLINE] =
 		"a CPU is offline or does not exist; see /sys/devices/system/cpu/online",
+	[PMCX_REASON_HELD] =
+		"held by a process in another PID namespace; wait for it",
 	[PMCX_REASON_HELD_BY_PERF] =
 		"perf, the NMI watchdog or a counter set has the PMU; stop them, the watchdog with: sudo sysctl kernel.nmi_watchdog=0",
 	[PMCX_REASON_HELD_BY_RESCTRL] =
@@ -53,6 +57,8 @@ static const char *const formats[] = {
 		"a lock bit cannot be put back, so the write needs keep",
 	[PMCX_REASON_NO_KEEP] =
 		"the kernel drives this register too, so a write to it cannot be kept",
+	[PMCX_REASON_BAD_EVENT] =
+		"not supported on this CPU; see: pmcx list",
 	[PMCX_REASON_NOT_PER_TASK] =
 		"an uncore event cannot be split by task or cgroup; count it on CPUs, or use a core event such as cache-misses or ls_any_fills_from_sys",
 	[PMCX_REASON_NO_BRANCH_RECORDS] =
@@ -69,30 +75,26 @@ static const char *const formats[] = {
 		"past this user's quota of %llu; close some sets or streams, or get the site's system grant",
 };
 
+/* These take the place of the others when there is a detail. */
+static const char *const detailed[] = {
+	[PMCX_REASON_FAULTED] =
+		"the CPU ignored the write to bits %#llx; they are locked, or not at this address",
+	[PMCX_REASON_HELD] =
+		"held by PID %llu; wait for it, or stop it",
+	[PMCX_REASON_HELD_BY_PERF] =
+		"the kernel cannot keep perf off this CPU's counters; use a counter set",
+	[PMCX_REASON_BAD_EVENT] =
+		"the unit has no config bits %#llx; is it another unit's event?",
+};
+
 static const char *format_of(const struct pmcx_refusal *why)
 {
-	switch (why->reason) {
-	case PMCX_REASON_NO_PRIVILEGE:
-		if (why->detail & PMCX_RIGHT_RAWIO)
-			return "needs CAP_SYS_RAWIO; run as root";
-		if (why->detail & PMCX_RIGHT_SYSTEM)
-			return "needs CAP_PERFMON or the site's system grant; run as root";
-		return "counting the kernel needs CAP_PERFMON or the site's kernel grant; add :u to the event";
-	case PMCX_REASON_FAULTED:
-		if (why->detail)
-			return "the CPU ignored the write to bits %#llx; they are locked, or not at this address";
-		break;
-	case PMCX_REASON_HELD:
-		return why->detail ? "held by PID %llu; wait for it, or stop it" :
-				     "held by a process in another PID namespace; wait for it";
-	case PMCX_REASON_HELD_BY_PERF:
-		if (why->detail == PMCX_CANNOT_EXCLUDE_PERF)
-			return "the kernel cannot keep perf off this CPU's counters; use a counter set";
-		break;
-	case PMCX_REASON_BAD_EVENT:
-		return why->detail ? "the unit has no config bits %#llx; is it another unit's event?" :
-				     "not supported on this CPU; see: pmcx list";
-	}
+	if (why->reason == PMCX_REASON_NO_PRIVILEGE && why->detail & PMCX_RIGHT_RAWIO)
+		return "needs CAP_SYS_RAWIO; run as root";
+	if (why->reason == PMCX_REASON_NO_PRIVILEGE && why->detail & PMCX_RIGHT_SYSTEM)
+		return "needs CAP_PERFMON or the site's system grant; run as root";
+	if (why->detail && why->reason < ARRAY_SIZE(detailed) && detailed[why->reason])
+		return detailed[why->reason];
 	if (why->reason < ARRAY_SIZE(formats) && formats[why->reason])
 		return formats[why->reason];
 	return "refused for a reason that needs a newer libpmcx";

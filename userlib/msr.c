@@ -30,10 +30,12 @@ int lib_msr_failed(int err, const struct pmcx_msr_op *op)
 	pmcx_register_name(op->msr, name);
 	policy_line(op, name, line, sizeof(line));
 	if (why->reason == PMCX_REASON_FEATURE_OFF && op->mask)
-		lib_reword(err, "ABMC is off; switch it on first, as in: pmcx write L3_QOS_EXT_CFG.ABMC_EN=1 %s=VALUE -- COMMAND",
+		lib_reword(err,
+			   "ABMC is off; switch it on first, as in: pmcx write L3_QOS_EXT_CFG.ABMC_EN=1 %s=VALUE -- COMMAND",
 			   name);
 	if (why->reason == PMCX_REASON_OUTSIDE_MASK && above)
-		return lib_reword(err, "%s: bits %#llx are above the ceiling; no policy lets them be written",
+		return lib_reword(err,
+				  "%s: bits %#llx are above the ceiling; no policy lets them be written",
 				  name, above);
 
 	switch (why->reason) {

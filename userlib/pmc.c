@@ -247,7 +247,8 @@ int pmcx_pmc_add(struct pmcx_pmc *pmc, const struct pmcx_event *event)
 		counter += width;
 	if (counter + width > pmc->pmu.info.counters) {
 		lib_refuse(-EBUSY, PMCX_REASON_NO_COUNTER);
-		return lib_reword(-EBUSY, "no free counter among this CPU's %u; ask for fewer events",
+		return lib_reword(-EBUSY,
+				  "no free counter among this CPU's %u; ask for fewer events",
 				  pmc->pmu.info.counters);
 	}
 	err = pmcx_pmc_program(pmc, counter, select);
@@ -379,7 +380,8 @@ static int change_status(struct pmcx_pmc *pmc, int cpu, uint64_t counters, bool 
 	if (counters >> pmc->pmu.info.counters)
 		return pmcx_fail(-EINVAL, "this CPU has only %u counters", pmc->pmu.info.counters);
 	if (pmc->pmu.control && counters)
-		return pmcx_msr_write(pmc->dev, cpu, set ? pmc->pmu.status_set : pmc->pmu.status_clear,
+		return pmcx_msr_write(pmc->dev, cpu,
+				      set ? pmc->pmu.status_set : pmc->pmu.status_clear,
 				      counters, counters, 0);
 	wrapped = &pmc->tallies[rank].wrapped;
 	*wrapped = set ? *wrapped | counters : *wrapped & ~counters;

@@ -114,15 +114,17 @@ int lib_pmu_encode(const struct lib_pmu *pmu, const struct pmcx_event *event, ui
 {
 	const bool guest_only = event->exclude & PMCX_EXCLUDE_HOST;
 
+	*select = 0;
 	if (event->type == PERF_TYPE_RAW)
 		*select = event->config & ~(PMCX_PMC_USER | PMCX_PMC_KERNEL | SELECT_INTERRUPT);
-	else
-		*select = event->type == PERF_TYPE_HARDWARE ? generic(&pmu->info, event->config) : 0;
+	else if (event->type == PERF_TYPE_HARDWARE)
+		*select = generic(&pmu->info, event->config);
 
 	if ((!*select && event->type != PERF_TYPE_RAW) || event->config1 || event->config2 ||
 	    (guest_only && pmu->info.vendor == PMCX_VENDOR_INTEL)) {
 		lib_refuse(-ENOENT, PMCX_REASON_BAD_EVENT);
-		return lib_reword(-ENOENT, "not an event that a general core counter takes by its select alone; count it in a set");
+		return lib_reword(-ENOENT,
+				  "not an event that a general core counter takes by its select alone; count it in a set");
 	}
 	*select |= (event->exclude & PMCX_EXCLUDE_USER ? 0 : PMCX_PMC_USER) |
 		   (event->exclude & PMCX_EXCLUDE_KERNEL ? 0 : PMCX_PMC_KERNEL) |

@@ -61,7 +61,7 @@ static int number_in(const struct pmcx_register *row, const char *name, bool ali
 	unsigned long number;
 	char *end;
 
-	if (strncasecmp(text, name, length))
+	if (strncasecmp(text, name, length) != 0)
 		return -1;
 	text += length;
 	if (!*text)

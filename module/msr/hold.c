@@ -324,14 +324,18 @@ void pmcx_holds_end_withdrawn(const struct pmcx_client *client)
 	end_marked(NULL);
 }
 
+static bool depends_on(const struct pmcx_held *held, unsigned int cpu)
+{
+	return reaches(held, cpu) && cpu_for(held, cpu) >= nr_cpu_ids;
+}
+
 /* Undoes what would be out of reach without @cpu, or PMCX_ALL_CPUS. */
 void pmcx_holds_park(int cpu)
 {
 	struct pmcx_held *held;
 
 	list_for_each_entry_reverse(held, &pmcx_holds, node) {
-		if (held->parked ||
-		    (cpu != PMCX_ALL_CPUS && (!reaches(held, cpu) || cpu_for(held, cpu) < nr_cpu_ids)))
+		if (held->parked || (cpu != PMCX_ALL_CPUS && !depends_on(held, cpu)))
 			continue;
 		undo(held, NULL);
 		held->parked = true;

@@ -198,7 +198,7 @@ static u32 list_holds(struct pmcx_hold *holds, u32 room)
 	for_each_lease_id(id) {
 		owner = pmcx_lease_owner(id);
 		if (owner && nr < room)
-			holds[nr] = (struct pmcx_hold){ .lease = id, .pid = pid_vnr(owner->writer) };
+			holds[nr] = (struct pmcx_hold){ id, pid_vnr(owner->writer) };
 		nr += !!owner;
 	}
 	used = min(nr, room);

@@ -46,8 +46,9 @@ void kill_and_wait(pid_t pid);
 /* Puts back the policy, the watchdog and CPU 1, and ends all holds. */
 void scene_leave(bool watchdog);
 
+#define ARRAY_OF(type, ...)	((const type[]) { __VA_ARGS__ })
 #define LIST(type, ...) \
-	(const type[]){ __VA_ARGS__ }, sizeof((const type[]){ __VA_ARGS__ }) / sizeof(type)
+	ARRAY_OF(type, __VA_ARGS__), sizeof(ARRAY_OF(type, __VA_ARGS__)) / sizeof(type)
 #define OPS(...)	LIST(struct pmcx_msr_op, __VA_ARGS__)
 #define RULES(...)	LIST(struct pmcx_rule, __VA_ARGS__)
 
@@ -64,7 +65,9 @@ void scene_leave(bool watchdog);
 	FIXTURE_TEARDOWN_PARENT(name) { scene_leave(self->watchdog); }
 
 #define ASSERT_DONE(call) do {						\
-	ASSERT_LE(0, call)						\
+	const int result_ = (call);					\
+									\
+	ASSERT_LE(0, result_)						\
 		TH_LOG("%s", pmcx_error());				\
 } while (0)
 
@@ -74,15 +77,19 @@ void scene_leave(bool watchdog);
 #define REASON_OF(call)	((call) >= 0 ? 0 : (int)pmcx_last_refusal()->reason ?: -1)
 
 #define EXPECT_DENIED(why, call) do {					\
-	EXPECT_EQ(PMCX_REASON_##why, REASON_OF(call))			\
+	const int reason_ = REASON_OF(call);				\
+									\
+	EXPECT_EQ(PMCX_REASON_##why, reason_)				\
 		TH_LOG("%s: %s", #call, pmcx_error());			\
 } while (0)
 
 #define EXPECT_NOT_MADE(why, pointer)	EXPECT_DENIED(why, (pointer) ? 0 : -1)
 
 #define EXPECT_MESSAGE(part) do {					\
-	EXPECT_NE(NULL, strstr(pmcx_error(), part))			\
-		TH_LOG("%s", pmcx_error());				\
+	const char *message_ = pmcx_error();				\
+									\
+	EXPECT_NE(NULL, strstr(message_, part))				\
+		TH_LOG("%s", message_);					\
 } while (0)
 
 #endif

@@ -7,19 +7,26 @@
 			       FIELD(TIME, 19, 16, PLAIN))
 #define PPIN_CONTROL	FIELDS(FLAG(LOCKOUT, 0, LOCK), FLAG(ENABLE, 1, PLAIN))
 
-{ REG(TSC, 0x10, ANY, THREAD, ACTIVITY, "Time-stamp counter"),
-  ALIASES("TIME_STAMP_COUNTER"), COUNT(64) },
+{
+	REG(TSC, 0x10, ANY, THREAD, ACTIVITY, "Time-stamp counter"),
+	ALIASES("TIME_STAMP_COUNTER"), COUNT(64),
+},
 
 /* The scheduler uses the differences of these two, so they are never written. */
-{ REG(MPERF, 0xe7, APERF, THREAD, ACTIVITY, "Cycles at the base frequency, while running"),
-  COUNT(64) },
-{ REG(APERF, 0xe8, APERF, THREAD, ACTIVITY, "Cycles at the actual frequency, while running"),
-  COUNT(64) },
+{
+	REG(MPERF, 0xe7, APERF, THREAD, ACTIVITY, "Cycles at the base frequency, while running"),
+	COUNT(64),
+}, {
+	REG(APERF, 0xe8, APERF, THREAD, ACTIVITY, "Cycles at the actual frequency, while running"),
+	COUNT(64),
+},
 
 /* ptrace, perf, KVM and the bus-lock code own the other bits. */
-{ REG(DEBUGCTL, 0x1d9, ANY, THREAD, PRIVILEGED, "Debug control"),
-  ALIASES("DEBUGCTLMSR"), WRITABLE,
-  FIELDS(FLAG(LBR, 0, READ_ONLY), FLAG(BTF, 1, READ_ONLY), FLAG(BUS_LOCK_DETECT, 2, READ_ONLY),
-	 FIELD(BTS, 10, 6, READ_ONLY), FLAG(FREEZE_LBRS_ON_PMI, 11, READ_ONLY),
-	 FLAG(FREEZE_PERFMON_ON_PMI, 12, READ_ONLY), FLAG(FREEZE_IN_SMM, 14, READ_ONLY),
-	 FLAG(RTM_DEBUG, 15, PLAIN)) },
+{
+	REG(DEBUGCTL, 0x1d9, ANY, THREAD, PRIVILEGED, "Debug control"),
+	ALIASES("DEBUGCTLMSR"), WRITABLE,
+	FIELDS(FLAG(LBR, 0, READ_ONLY), FLAG(BTF, 1, READ_ONLY),
+	       FLAG(BUS_LOCK_DETECT, 2, READ_ONLY), FIELD(BTS, 10, 6, READ_ONLY),
+	       FLAG(FREEZE_LBRS_ON_PMI, 11, READ_ONLY), FLAG(FREEZE_PERFMON_ON_PMI, 12, READ_ONLY),
+	       FLAG(FREEZE_IN_SMM, 14, READ_ONLY), FLAG(RTM_DEBUG, 15, PLAIN)),
+},
