@@ -25,7 +25,7 @@ static inline uint64_t cli_bits_get(const struct pmcx_bits *bits, uint64_t value
 const struct pmcx_field *cli_fields(uint32_t msr);
 
 #define cli_for_each_field(field, msr) \
-	for (const struct pmcx_field *field = cli_fields(msr); (field)->name; (field)++)
+	for (const struct pmcx_field *(field) = cli_fields(msr); (field)->name; (field)++)
 
 /* Prints " NAME=VALUE" for each field that is not 0. */
 void cli_print_fields(FILE *file, uint32_t msr, uint64_t value);
