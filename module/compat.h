@@ -69,6 +69,15 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define PMCX_GFP_MAPPABLE	GFP_KERNEL_ACCOUNT
 #endif
 
+/* set_active_memcg() for a worker. That needs a symbol which 5.10 does not export. */
+static inline struct mem_cgroup *pmcx_charge_to(struct mem_cgroup *memcg)
+{
+#ifdef CONFIG_MEMCG
+	swap(current->active_memcg, memcg);
+#endif
+	return memcg;
+}
+
 /* Kernels that cannot tell have no driver for LbrExtV2 either. */
 #ifdef HAVE_BRANCH_SPEC
 #define pmcx_branch_stack(data) \

@@ -4,9 +4,9 @@
  * a task is in; ancestors are summed when the set is read.
  */
 #include <linux/memcontrol.h>
-#include <linux/sched/mm.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "ioctl.h"
 #include "moves.h"
 #include "probe.h"
@@ -50,6 +50,14 @@ static void drop_removed(struct cgroup_scope *scope, u64 shown)
 	}
 }
 
+/* A CPU that is idle, or busy outside every subtree, has nothing to add. */
+static bool must_settle(int cpu, void *data)
+{
+	const struct cgroup_scope *scope = data;
+
+	return !scope->settled || READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->cgroup);
+}
+
 static void cgroup_sync(struct pmcx_set *set)
 {
 	struct cgroup_scope *scope = set->state;
@@ -74,9 +82,11 @@ static void cgroup_sync(struct pmcx_set *set)
 		if (!(READ_ONCE(node->cgroup->self.flags) & CSS_ONLINE) && !line->flags) {
 			line->flags = PMCX_ROW_REMOVED;
 			node->last_table = set->tables + 1;
+			scope->settled = false;
 		}
 	}
-	on_each_cpu_mask(set->target.cpus, pmcx_meter_settle_ipi, NULL, true);
+	on_each_cpu_cond_mask(must_settle, pmcx_meter_settle_ipi, scope, true, set->target.cpus);
+	scope->settled = true;
 
 	list_for_each_entry(line, &set->lines, node)
 		pmcx_tally_read(node_of(scope, line)->tally, line->cells);
@@ -90,7 +100,7 @@ static void cgroup_sync(struct pmcx_set *set)
 static void upkeep(struct work_struct *work)
 {
 	struct cgroup_scope *scope = container_of(work, struct cgroup_scope, work);
-	struct mem_cgroup *own = set_active_memcg(scope->memcg);
+	struct mem_cgroup *own = pmcx_charge_to(scope->memcg);
 	struct pmcx_set *set = scope->set;
 	bool crowded, missed;
 
@@ -112,9 +122,10 @@ static void upkeep(struct work_struct *work)
 	if (missed) {
 		set->status |= PMCX_COUNT_MISSED;
 		pmcx_subtree_follow(scope, scope->top->cgroup);
+		scope->settled = false;
 	}
 	mutex_unlock(&set->lock);
-	set_active_memcg(own);
+	pmcx_charge_to(own);
 }
 
 static void kick_upkeep(struct irq_work *kick)
@@ -150,6 +161,11 @@ static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request
 		return pmcx_refuse(why, PMCX_REASON_NOT_CGROUP2, PMCX_NO_INDEX, 0);
 	err = pmcx_subtree_follow(scope, top);
 	cgroup_put(top);
+
+	/* The worker may have synced during the walk. */
+	mutex_lock(&set->lock);
+	scope->settled = false;
+	mutex_unlock(&set->lock);
 	if (err == -ERANGE)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_CGROUPS);
 	return err;

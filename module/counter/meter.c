@@ -174,7 +174,7 @@ static void switch_probe(void *data, bool preempt, struct task_struct *prev,
 
 	settle(meter);
 	WRITE_ONCE(meter->task, task);
-	meter->cgroup = cgroup;
+	WRITE_ONCE(meter->cgroup, cgroup);
 	if (task)
 		pmcx_page_enter(task);
 }
@@ -185,7 +185,7 @@ void pmcx_meter_follow_current(void)
 	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
 
 	WRITE_ONCE(meter->task, if_charged(current));
-	meter->cgroup = charged_cgroup(current);
+	WRITE_ONCE(meter->cgroup, charged_cgroup(current));
 }
 
 /* Brings the totals and the tallies up to date. */

@@ -41,6 +41,7 @@ struct cgroup_node {
  * @kick: queues @work
  * @work: refills @reserve, and makes up for what was missed
  * @probing: it holds the probes
+ * @settled: every meter has looked since cgroups were last found or removed
  * @delivered: the set's, at the last sync
  * @reserve: unused nodes. This and the rest are under pmcx_table_lock
  * @arrivals: nodes in the table that are not yet among the set's lines
@@ -57,6 +58,7 @@ struct cgroup_scope {
 	struct irq_work kick;
 	struct work_struct work;
 	bool probing;
+	bool settled;
 	u64 delivered;
 	struct list_head reserve;
 	struct list_head arrivals;
