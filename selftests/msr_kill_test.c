@@ -59,7 +59,7 @@ static void snapshot(const int fds[CPUS], uint64_t values[CPUS][ARRAY_SIZE(targe
 TEST_F_TIMEOUT(kill, a_thousand_killed_writers_leave_nothing_behind, 300)
 {
 	/* The debug kernel is ten times slower. */
-	const int kills = 1000;
+	const int kills = has("faults") ? 100 : 1000;
 	const long longest = has("faults") ? 1000000 : 100000;
 	unsigned long *done = mmap(NULL, sizeof(*done), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
