@@ -36,12 +36,12 @@ copy_listed()
 }
 
 # bookworm's own perf has no event names for Zen 5.
-unpack_perf()
+PERF=linux-perf/bookworm-backports
+
+guest_packages()
 {
-	# shellcheck disable=SC2046 # one word for each package
-	host_packages $(debian apt-cache depends linux-perf/bookworm-backports |
-		sed -n 's/^ *Depends: \(lib.*\)/\1/p')
-	unpack_packages . linux-perf/bookworm-backports
+	{ guest_list program; guest_list file; } | cut -d' ' -f1 | sort -u
+	debian apt-cache depends $PERF | sed -n 's/^ *Depends: \(lib.*\)/\1/p'
 }
 
 make_base()
@@ -49,8 +49,8 @@ make_base()
 	local perf name
 
 	# shellcheck disable=SC2046 # one word for each package
-	host_packages $({ guest_list program; guest_list file; } | cut -d' ' -f1 | sort -u)
-	perf=$(cached perf unpack_perf)
+	host_packages $(guest_packages)
+	perf=$(cached perf unpack_packages . $PERF)
 	mkdir -p root/{"$LIBDIR",usr/bin,usr/lib64,etc,dev,proc,sys,run,root,tmp}
 	cd root || return
 	ln -s usr/bin usr/lib usr/lib64 .

@@ -1,0 +1,93 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The machine that chroot.sh left, under systemd, in the order of the cases.
+
+# shellcheck source=selftests/lib/test.sh
+. "$(dirname "$0")/lib/test.sh"
+declare version
+# shellcheck source=/dev/null
+. ./facts
+export DEBIAN_FRONTEND=noninteractive
+
+as()
+{
+	setpriv --reuid="$1" --regid="$1" --init-groups -- "${@:2}"
+}
+
+assert_scraped()
+{
+	succeeds curl -sS --fail --retry 60 --retry-delay 1 --retry-connrefused \
+		http://127.0.0.1:9476/metrics
+	assert_match 'event="instructions",id="/system.slice"\} [1-9]' "$out"
+}
+
+assert_policy_in_force()
+{
+	wait_until systemctl -q is-active pmcx-policy
+	succeeds as member pmcx read -C 0 HWCR
+}
+
+test_the_module_loads_at_boot()
+{
+	assert_eq "$version" "$(</sys/module/pmcx/version)"
+	assert_eq 'root pmcx 660' "$(stat -c '%U %G %a' /dev/pmcx)"
+}
+
+test_a_member_counts()
+{
+	succeeds as member pmcx stat -x, -e instructions:u -- loop 1000000
+	assert_count 1000000 "${err%%,*}"
+	succeeds as member outside
+}
+
+test_an_outsider_does_not()
+{
+	exits 1 as outsider pmcx stat -e instructions:u -- loop 1000000
+	assert_match group "$err"
+}
+
+test_the_site_policy_loads_at_boot()
+{
+	assert_policy_in_force
+	succeeds pmcx policy reset
+	exits 1 as member pmcx read -C 0 HWCR
+}
+
+test_the_exporter_serves_with_one_capability()
+{
+	assert_scraped
+	succeeds cat "/proc/$(systemctl show -P MainPID pmcx-export)/status"
+	assert_match 'CapEff:\s0000004000000000' "$out"
+	assert_no_match 'Uid:\s0\s' "$out"
+}
+
+test_an_upgrade_leaves_the_busy_module_in_place()
+{
+	succeeds dpkg -i next/*.deb
+	assert_eq "$version" "$(</sys/module/pmcx/version)"
+	assert_eq "$version.1" "$(modinfo -F version pmcx)"
+	assert_scraped
+}
+
+test_a_reload_brings_the_new_module_and_the_policy()
+{
+	succeeds systemctl stop pmcx-export
+	succeeds modprobe -r pmcx
+	succeeds modprobe pmcx
+	succeeds systemctl start pmcx-export
+	assert_eq "$version.1" "$(</sys/module/pmcx/version)"
+	assert_policy_in_force
+	assert_scraped
+}
+
+test_purge_leaves_nothing()
+{
+	rm /etc/pmcx/policy
+	succeeds dpkg --purge pmcx pmcx-dkms libpmcx-dev libpmcx-events0 libpmcx0
+	assert_eq '' "$(find /dev /etc /usr /var /sys/module -xdev -iname '*pmcx*')"
+	exits 2 getent group pmcx
+	exits 1 pidof pmcx pmcx-export
+}
+
+run_tests "$@"
