@@ -143,11 +143,11 @@ COMMANDS = [
              pmcx=f"-- sh -c 'pmcx record {RECORD}'",
              perf=f"-- sh -c 'perf record --no-bpf-event -BN -o /tmp/pmcx-bench {RECORD} && "
                   "perf report --stdio -i /tmp/pmcx-bench && rm /tmp/pmcx-bench'"),
-    programs("export-200", "`export --once`, 200 cgroups", None,
+    programs("export-200", "A scrape (`export --once`) of 200 cgroups", None,
              pmcx="-n 200 -- pmcx export --once"),
-    programs("export-2000", "`export --once`, 2,000 cgroups", None,
+    programs("export-2000", "A scrape of 2,000 cgroups", None,
              pmcx="-n 2000 -- pmcx export --once"),
-    Row("export-memory", "`export --once`, 2,000 cgroups: peak resident size",
+    Row("export-memory", "Peak resident size in a scrape of 2,000 cgroups",
         "command-memory {} -n 2000 -- pmcx export --once", ()),
     *(Row(f"policy-{entries}", f"`policy load`, {entries:,} entries", "", (), commands=(
         ("pmcx", f"with_policy {entries} bench command any -- pmcx policy load /tmp/policy"),))
