@@ -12,8 +12,11 @@ demo:
 
 test-kernels: $(addprefix test-kernel-,5.10 6.1-cloud 6.12-rt)
 
+# There, sets are always read by ioctl.
+test-kernel-5.10: lacking := -x page_test
+
 test-kernel-%:
-	@MAKEFLAGS= selftests/vm/test -k $* -p zen2 $(TESTS)
+	@MAKEFLAGS= selftests/vm/test -k $* -p zen2 $(lacking) $(TESTS)
 
 test-fleet:
 	@MAKEFLAGS= selftests/vm/fleet/run
