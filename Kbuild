@@ -2,8 +2,16 @@
 
 obj-m := pmcx.o
 
-sources := $(wildcard $(src)/module/*.c $(addprefix $(src)/module/,counter/*.c msr/*.c stream/*.c))
-pmcx-y := $(patsubst $(src)/%.c,%.o,$(sort $(sources)))
+pmcx-y := $(addprefix module/, \
+	amd.o buffer.o caps.o client.o intel.o ioctl.o main.o object.o trace.o)
+pmcx-y += $(addprefix module/counter/, \
+	cgroups.o counter.o cpus.o event.o meter.o moves.o page.o pool.o power.o \
+	probe.o read.o roster.o set.o subtree.o tally.o target.o tasks.o)
+pmcx-y += $(addprefix module/msr/, \
+	batch.o catalogue.o check.o gate.o hold.o init.o lease.o plan.o pmu.o \
+	policy.o power.o qos.o read.o rules.o shadow.o single.o undo.o write.o)
+pmcx-y += $(addprefix module/stream/, \
+	counters.o file.o post.o ring.o sample.o sampler.o space.o watch.o)
 
 ccflags-y := -std=gnu11 -I$(src)/uapi -I$(src)/module -I$(obj)/module \
 	     -DPMCX_VERSION=\"$(file <$(src)/VERSION)\"

@@ -31,7 +31,7 @@ objects = $(patsubst %.c,build/obj/%.o,$(sort $(wildcard $(1)/*.c)))
 # cli/NAME, and becomes a program of its own.
 subcommands := $(filter-out common,$(patsubst cli/%/,%,$(sort $(dir $(wildcard cli/*/*.c)))))
 programs := build/pmcx $(subcommands:%=build/pmcx-%)
-libraries := build/libpmcx.so $(if $(call objects,userlib/events),build/libpmcx-events.so)
+libraries := build/libpmcx.so build/libpmcx-events.so
 examples := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 
 user: $(libraries) $(programs) $(examples)

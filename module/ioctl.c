@@ -3,6 +3,12 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
+/* Without padding, no structure leaks a byte or differs for a 32-bit caller. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+#include <linux/pmcx.h>
+#pragma GCC diagnostic pop
+
 #include "caps.h"
 #include "client.h"
 #include "compat.h"
@@ -32,18 +38,43 @@ struct pmcx_op {
 #define REQUEST_SIZE(type) \
 	(sizeof(type) + BUILD_BUG_ON_ZERO(sizeof(type) > PMCX_REQUEST_MAX))
 
-#define PMCX_OP_VOID(cmd, file, fn) \
-	[_IOC_NR(cmd)] = { &(file), fn }
-#define PMCX_OP_IN(cmd, file, fn, type, known) \
-	[_IOC_NR(cmd)] = { &(file), fn, known, REQUEST_SIZE(type) }
-#define PMCX_OP_INOUT(cmd, file, fn, type, known) \
-	[_IOC_NR(cmd)] = { &(file), fn, known, REQUEST_SIZE(type), true }
+#define OP(cmd, file, fn)	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn }
+#define OP_IN(cmd, file, fn, type, known) \
+	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn, known, REQUEST_SIZE(struct type) }
+#define OP_INOUT(cmd, file, fn, type, known) \
+	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn, known, REQUEST_SIZE(struct type), true }
 
 static const struct pmcx_op pmcx_ops[] = {
-	PMCX_OP_INOUT(PMCX_INFO, pmcx_device_fops, pmcx_info_ioctl, struct pmcx_info, 0),
-	PMCX_COUNTER_IOCTLS
-	PMCX_MSR_IOCTLS
-	PMCX_STREAM_IOCTLS
+	OP_INOUT(PMCX_INFO, device, pmcx_info_ioctl, pmcx_info, 0),
+
+	OP_INOUT(PMCX_MSR_READ, device, pmcx_msr_read_ioctl, pmcx_msr, 0),
+	OP_IN(PMCX_MSR_WRITE, device, pmcx_msr_write_ioctl, pmcx_msr, PMCX_MSR_KEEP),
+	OP_INOUT(PMCX_MSR_QUERY, device, pmcx_msr_query_ioctl, pmcx_msr, PMCX_MSR_KEEP),
+	OP_IN(PMCX_MSR_RELEASE, device, pmcx_msr_release_ioctl, pmcx_header, PMCX_RELEASE_ALL),
+	OP_IN(PMCX_BATCH_OPEN, device, pmcx_batch_open_ioctl, pmcx_batch_open, PMCX_MSR_KEEP),
+	OP_IN(PMCX_BATCH_RUN, batch, pmcx_batch_run_ioctl, pmcx_header, 0),
+	OP_INOUT(PMCX_HOLD_LIST, device, pmcx_hold_list_ioctl, pmcx_hold_list, 0),
+	OP_IN(PMCX_HOLD_REVOKE, device, pmcx_hold_revoke_ioctl, pmcx_hold_revoke, PMCX_REVOKE_ALL),
+	OP_IN(PMCX_POLICY_LOAD, device, pmcx_policy_load_ioctl, pmcx_policy_request, 0),
+	OP_INOUT(PMCX_POLICY_GET, device, pmcx_policy_get_ioctl, pmcx_policy_request, 0),
+	OP_IN(PMCX_NARROW, device, pmcx_narrow_ioctl, pmcx_narrow, PMCX_NARROW_REGISTERS),
+
+	OP_IN(PMCX_SET_OPEN, device, pmcx_set_open_ioctl, pmcx_set_open,
+	      PMCX_SET_STOPPED | PMCX_SET_ON_EXEC | PMCX_SET_POOL_ONLY | PMCX_SET_NO_POOL |
+	      PMCX_SET_USER_READ),
+	OP_IN(PMCX_SET_READ, set, pmcx_set_read_ioctl, pmcx_set_read, 0),
+	OP_INOUT(PMCX_SET_ROWS, set, pmcx_set_rows_ioctl, pmcx_set_rows, 0),
+	OP(PMCX_SET_START, set, pmcx_set_start_ioctl),
+	OP(PMCX_SET_STOP, set, pmcx_set_stop_ioctl),
+	OP(PMCX_SET_POOLED, set, pmcx_set_pooled_ioctl),
+
+	OP_IN(PMCX_SAMPLER_OPEN, device, pmcx_sampler_open_ioctl, pmcx_sampler_open,
+	      PMCX_SAMPLE_ON_EXEC | PMCX_SAMPLE_BRANCHES | PMCX_SAMPLE_MAPS),
+	OP_IN(PMCX_WATCH_OPEN, device, pmcx_watch_open_ioctl, pmcx_watch_open,
+	      PMCX_WATCH_LATEST_ONLY),
+	OP_INOUT(PMCX_STREAM_LAYOUT, stream, pmcx_stream_layout_ioctl, pmcx_stream_layout, 0),
+	OP_INOUT(PMCX_STREAM_TOTALS, stream, pmcx_stream_totals_ioctl, pmcx_stream_totals, 0),
+	OP(PMCX_STREAM_STOP, stream, pmcx_stream_stop_ioctl),
 };
 
 static const u8 pmcx_errnos[] = {

@@ -6,7 +6,6 @@
 #include "client.h"
 #include "counter/counter.h"
 #include "msr/msr.h"
-#include "stream/stream.h"
 
 static struct miscdevice pmcx_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
@@ -27,16 +26,11 @@ static int __init pmcx_init(void)
 	err = pmcx_msr_init();
 	if (err)
 		goto exit_counter;
-	err = pmcx_stream_init();
-	if (err)
-		goto exit_msr;
 	err = misc_register(&pmcx_device);
 	if (err)
-		goto exit_stream;
+		goto exit_msr;
 	return 0;
 
-exit_stream:
-	pmcx_stream_exit();
 exit_msr:
 	pmcx_msr_exit();
 exit_counter:
@@ -48,7 +42,6 @@ module_init(pmcx_init);
 static void __exit pmcx_exit(void)
 {
 	misc_deregister(&pmcx_device);
-	pmcx_stream_exit();
 	pmcx_msr_exit();
 	pmcx_counter_exit();
 }

@@ -24,26 +24,14 @@
 #include <linux/fs.h>
 #include <linux/pmcx.h>
 
-#define PMCX_SET_FLAGS	(PMCX_SET_STOPPED | PMCX_SET_ON_EXEC | PMCX_SET_POOL_ONLY | \
-			 PMCX_SET_NO_POOL | PMCX_SET_USER_READ)
-
-#define PMCX_COUNTER_IOCTLS \
-	PMCX_OP_IN(PMCX_SET_OPEN, pmcx_device_fops, pmcx_set_open, struct pmcx_set_open, \
-		   PMCX_SET_FLAGS), \
-	PMCX_OP_IN(PMCX_SET_READ, pmcx_set_fops, pmcx_set_read, struct pmcx_set_read, 0), \
-	PMCX_OP_INOUT(PMCX_SET_ROWS, pmcx_set_fops, pmcx_set_rows, struct pmcx_set_rows, 0), \
-	PMCX_OP_VOID(PMCX_SET_START, pmcx_set_fops, pmcx_set_start), \
-	PMCX_OP_VOID(PMCX_SET_STOP, pmcx_set_fops, pmcx_set_stop), \
-	PMCX_OP_VOID(PMCX_SET_POOLED, pmcx_set_fops, pmcx_set_pooled),
-
 extern const struct file_operations pmcx_set_fops;
 
-long pmcx_set_open(void *object, void *request);
-long pmcx_set_read(void *object, void *request);
-long pmcx_set_rows(void *object, void *request);
-long pmcx_set_start(void *object, void *request);
-long pmcx_set_stop(void *object, void *request);
-long pmcx_set_pooled(void *object, void *request);
+long pmcx_set_open_ioctl(void *object, void *request);
+long pmcx_set_read_ioctl(void *object, void *request);
+long pmcx_set_rows_ioctl(void *object, void *request);
+long pmcx_set_start_ioctl(void *object, void *request);
+long pmcx_set_stop_ioctl(void *object, void *request);
+long pmcx_set_pooled_ioctl(void *object, void *request);
 
 /* When this returns, the pool has given back what is over the budget. */
 void pmcx_pool_set_budget(u32 counters);

@@ -99,7 +99,7 @@ static __always_inline int read_totals(struct pmcx_set *set, struct pmcx_set_rea
 			     set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
 }
 
-long pmcx_set_read(void *object, void *request)
+long pmcx_set_read_ioctl(void *object, void *request)
 {
 	struct pmcx_count few[2 * FEW_EVENTS] __uninitialized, *counts = few;
 	struct pmcx_set *set = object;
@@ -179,7 +179,7 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 	return 0;
 }
 
-long pmcx_set_rows(void *object, void *arg)
+long pmcx_set_rows_ioctl(void *object, void *arg)
 {
 	struct pmcx_set_rows *request = arg;
 	struct pmcx_set *set = object;

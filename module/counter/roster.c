@@ -125,15 +125,11 @@ bool pmcx_roster_has(const struct pmcx_roster *roster, const struct task_struct 
 	return found;
 }
 
-/* Returns with the table locked if the current task is on a roster. */
-static bool lock_if_followed(unsigned long *flags)
+static bool current_is_followed(void)
 {
 	/* Orders PF_EXITING, or the new child, against pmcx_roster_add(). */
 	smp_mb();
-	if (!pmcx_roster_has(NULL, current))
-		return false;
-	raw_spin_lock_irqsave(&pmcx_table_lock, *flags);
-	return true;
+	return pmcx_roster_has(NULL, current);
 }
 
 /* sched_process_fork would miss io_uring's workers. */
@@ -144,9 +140,10 @@ static void newtask_probe(void *data, struct task_struct *task, u64 clone_flags)
 	unsigned long flags;
 	bool attached;
 
-	if (!lock_if_followed(&flags))
+	if (!current_is_followed())
 		return;
 
+	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
 	attached = pmcx_roster_has(NULL, task);
 	pmcx_for_each_link(parent, current) {
 		struct pmcx_roster *roster = to_member(parent)->roster;
@@ -171,9 +168,10 @@ static void exec_probe(void *data, struct task_struct *task, pid_t old_pid,
 	struct pmcx_link *link;
 	unsigned long flags;
 
-	if (!lock_if_followed(&flags))
+	if (!current_is_followed())
 		return;
 
+	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
 	pmcx_meter_settle();
 	pmcx_for_each_link(link, task) {
 		struct pmcx_member *member = to_member(link);
@@ -195,9 +193,10 @@ static void exit_probe(void *data, PMCX_EXIT_PROTO)
 	struct pmcx_link *link;
 	unsigned long flags;
 
-	if (!lock_if_followed(&flags))
+	if (!current_is_followed())
 		return;
 
+	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
 	pmcx_meter_settle();
 	pmcx_for_each_link(link, task)
 		leave_and_tell(to_member(link));

@@ -63,17 +63,17 @@ static long start_or_stop(struct pmcx_set *set, bool started)
 	return err;
 }
 
-long pmcx_set_start(void *object, void *request)
+long pmcx_set_start_ioctl(void *object, void *request)
 {
 	return start_or_stop(object, true);
 }
 
-long pmcx_set_stop(void *object, void *request)
+long pmcx_set_stop_ioctl(void *object, void *request)
 {
 	return start_or_stop(object, false);
 }
 
-long pmcx_set_pooled(void *object, void *request)
+long pmcx_set_pooled_ioctl(void *object, void *request)
 {
 	const struct pmcx_set *set = object;
 
@@ -320,7 +320,7 @@ free_set:
 	return ERR_PTR(err);
 }
 
-long pmcx_set_open(void *object, void *arg)
+long pmcx_set_open_ioctl(void *object, void *arg)
 {
 	struct pmcx_set_open *request = arg;
 	struct pmcx_refusal *why = &request->header.refusal;

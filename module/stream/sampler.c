@@ -184,7 +184,7 @@ static int set_up(struct sampler *sampler, const struct pmcx_sampler_open *open)
 	return err ?: pmcx_counters_start(sampler);
 }
 
-long pmcx_sampler_open(void *object, void *request)
+long pmcx_sampler_open_ioctl(void *object, void *request)
 {
 	struct pmcx_sampler_open *open = request;
 	struct sampler *sampler;

@@ -120,7 +120,7 @@ static int set_up(struct watch *watch, struct pmcx_watch_open *open)
 	return 0;
 }
 
-long pmcx_watch_open(void *object, void *request)
+long pmcx_watch_open_ioctl(void *object, void *request)
 {
 	struct pmcx_watch_open *open = request;
 	struct pmcx_refusal *why = &open->header.refusal;
