@@ -3,7 +3,11 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
-/* Without padding, no structure leaks a byte or differs for a 32-bit caller. */
+/*
+ * Without padding, no structure leaks a byte or differs for a 32-bit caller. The
+ * catalogue's types are in no request.
+ */
+#include <linux/pmcx/register.h>
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wpadded"
 #include <linux/pmcx.h>
