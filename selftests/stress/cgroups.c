@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A set at its limit of live cgroups, and one past it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/machine.h"
+#include "lib/sets.h"
+#include "stress.h"
+
+#define ROUNDS	1000000ULL
+#define SLACK	20000
+
+static const char *name_of(unsigned int number)
+{
+	static char name[16];
+
+	snprintf(name, sizeof(name), "%u", number);
+	return name;
+}
+
+static struct pmcx_set *open_top(void)
+{
+	return open_set("instructions:u", .scope = PMCX_SCOPE_CGROUP,
+			.target = MUST(open(".", O_RDONLY | O_DIRECTORY)));
+}
+
+static void spin_in(unsigned int number)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "%u/cgroup.procs", number);
+	MUST(write_text(path, "0"));
+	spin(ROUNDS);
+	MUST(write_text(CGROUP_ROOT "/cgroup.procs", "0"));
+}
+
+/* Nothing but spin_in() has run below the top, once, and the row for that must show it. */
+static void expect_whole(const char *which, struct pmcx_set *set)
+{
+	const struct pmcx_table *table = set ? pmcx_set_table(set) : NULL;
+	unsigned int busy = 0;
+
+	if (!table)
+		fail("%s: %s", which, pmcx_error());
+	for (unsigned int row = 0; row < table->nr_rows; row++) {
+		if (table->counts[row].status)
+			fail("%s: row %u has status %#x", which, row, table->counts[row].status);
+		busy += count_near(2 * ROUNDS, SLACK, table->counts[row].value);
+	}
+	if (table->nr_rows != PMCX_MAX_CGROUPS + 1 || busy != 2)
+		fail("%s: %u rows, of which %u have the loop", which, table->nr_rows, busy);
+}
+
+int main(void)
+{
+	struct pmcx_set *early, *late;
+
+	MUST(chdir(CGROUP_TOP));
+	early = open_top();
+	for (unsigned int i = 1; i <= PMCX_MAX_CGROUPS; i++)
+		MUST(mkdir(name_of(i), 0755));
+	late = open_top();
+	spin_in(PMCX_MAX_CGROUPS);
+	expect_whole("the set that saw them come", early);
+	expect_whole("the set that found them", late);
+
+	MUST(mkdir(name_of(0), 0755));
+	if (open_top() || errno != ERANGE || pmcx_last_refusal()->detail != PMCX_MAX_CGROUPS)
+		fail("a set of one more was not refused with the limit");
+	printf("%s\n", pmcx_error());
+	spin_in(0);
+	if (!(first_count(late).status & PMCX_COUNT_MISSED))
+		fail("an open set is not marked after one more");
+	return 0;
+}

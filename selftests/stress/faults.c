@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * faults SEED VARIANTS: for so many requests of each type, fail each allocation
+ * and each user copy in turn, and then each access to one of its registers.
+ * A request that fails must have changed nothing.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "caller.h"
+#include "lib/machine.h"
+#include "lib/streams.h"
+#include "registers.h"
+#include "vm/model/leaf.h"
+
+/* A request that works, and its descriptors; -1 for those that it does not need. */
+static struct {
+	const struct request_type *type;
+	int fds[NR_KINDS];
+	struct request request;
+} scene;
+
+struct state {
+	struct pmcx_info info;
+	struct pmcx_policy policy;
+	struct pmcx_hold holds[ROOM];
+	int nr_holds;
+	int scratch_access;
+	int free_fd;
+	char references[16];
+};
+
+static int observer, cgroup, fail_nth, references;
+static unsigned long injected, refused;
+
+static void state_read(struct state *state)
+{
+	struct pmcx_hold *holds;
+
+	memset(state, 0, sizeof(*state));
+	MUST(pmcx_info(scene.fds[DEVICE], &state->info));
+	MUST(pmcx_policy_get(observer, &state->policy));
+	free(state->policy.rules);
+	free(state->policy.grants);
+	state->policy.rules = NULL;
+	state->policy.grants = NULL;
+	state->nr_holds = MUST(pmcx_hold_list(observer, &holds));
+	for (int i = 0; i < state->nr_holds && i < ROOM; i++)
+		state->holds[i] = holds[i];
+	free(holds);
+	state->scratch_access = pmcx_msr_query(scene.fds[DEVICE], 0, SCRATCH_MSR, 1, 0, NULL);
+	state->free_fd = MUST(dup(0));
+	close(state->free_fd);
+	MUST(pread(references, state->references, sizeof(state->references) - 1, 0));
+}
+
+static void state_compare(const struct state *before, const char *when)
+{
+	struct state now;
+
+	state_read(&now);
+	for (size_t i = 0; i < sizeof(now); i++)
+		if (((const char *)before)[i] != ((const char *)&now)[i])
+			fail("%s: byte %zu of the state changed; sets %u to %u, holds %d to %d",
+			     when, i, before->info.sets, now.info.sets, before->nr_holds,
+			     now.nr_holds);
+}
+
+static int send_new(unsigned int command, bool reads_only)
+{
+	const struct request_type *type = request_type_of(command);
+	const struct surroundings around = { cgroup, scene.fds[BATCH], getpid(), reads_only };
+
+	request_fill(&scene.request, type, &around);
+	return request_send(scene.fds[type->on], type, &scene.request);
+}
+
+static void scene_close(void)
+{
+	for (int kind = 0; kind < NR_KINDS; kind++)
+		if (scene.fds[kind] >= 0)
+			close(scene.fds[kind]);
+	memset(scene.fds, -1, sizeof(scene.fds));
+}
+
+/* The same @number gives the same scene. */
+static void scene_open(const struct request_type *type, uint64_t number)
+{
+	struct pmcx_rule scratch = { SCRATCH_MSR, PMCX_EVERYONE, 0xffff };
+	const bool watch = type->command == PMCX_WATCH_OPEN;
+	int *fds = scene.fds;
+
+	scene_close();
+	seed(number);
+	MUST(pmcx_policy_load(observer, &(struct pmcx_policy){
+		.rules = &scratch, .nr_rules = 1, .budget = PMCX_DEFAULT_BUDGET }));
+	fds[DEVICE] = MUST(open(PMCX_DEVICE, O_RDWR));
+	if (type->topics & (REGISTERS | POLICY) && one_in(2))
+		send_new(PMCX_MSR_WRITE, false);
+	if (type->on == BATCH || type->on == STREAM || watch)
+		fds[BATCH] = send_new(PMCX_BATCH_OPEN, type->on != BATCH);
+	if (type->on == SET)
+		fds[SET] = send_new(PMCX_SET_OPEN, false);
+	if (type->on == STREAM)
+		fds[STREAM] = send_new(one_in(2) ? PMCX_SAMPLER_OPEN : PMCX_WATCH_OPEN, false);
+	scene.type = type;
+	/* A run has no operations of its own, so those of its batch stay. */
+	request_fill(&scene.request, type, &(struct surroundings){ cgroup, fds[BATCH], getpid() });
+}
+
+static int attempt_request(void)
+{
+	return request_send(scene.fds[scene.type->on], scene.type, &scene.request);
+}
+
+static int attempt_open(void)
+{
+	scene.fds[SET] = open(PMCX_DEVICE, O_RDWR);
+	return scene.fds[SET] < 0 ? -errno : 0;
+}
+
+static struct mapping mapping;
+
+static int attempt_map(void)
+{
+	return mapping_make(&mapping, scene.fds[scene.type->on]) ? 0 : -errno;
+}
+
+/* Each makes the Nth chance fail from now on, and returns whether the last one was reached. */
+static bool arm_kernel(unsigned int nth)
+{
+	char text[16] = "";
+	/* If the fault has not come yet, it may come in these two calls. */
+	const bool reached = pread(fail_nth, text, sizeof(text), 0) > 0 && text[0] == '0';
+
+	while (pwrite(fail_nth, text, snprintf(text, sizeof(text), "%u", nth), 0) < 0)
+		;
+	return reached;
+}
+
+static bool arm_register(unsigned int nth)
+{
+	const bool batch = scene.type->on == BATCH;
+
+	return !model_call(MODEL_FAULT, batch ? scene.request.ops[0].msr :
+					       scene.request.arg.msr.op.msr, nth);
+}
+
+/* A fault that the kernel gets over lets the request succeed, and the scene is made again. */
+static void sweep(const struct request_type *type, uint64_t number, int (*attempt)(void),
+		  bool (*arm)(unsigned int nth))
+{
+	struct registers registers;
+	struct state state;
+	bool reached = true;
+	char when[128];
+	int result = 0;
+
+	for (unsigned int nth = 1; reached; nth++) {
+		struct request pristine;
+
+		if (result >= 0) {
+			scene_open(type, number);
+			state_read(&state);
+			registers_read(&registers);
+		}
+		pristine = scene.request;
+		arm(nth);
+		result = attempt();
+		reached = arm(0);
+		scene.request = pristine;
+		injected += reached;
+		refused += reached && result < 0;
+
+		mapping_drop(&mapping);
+		if (result >= 0 && attempt == attempt_request && type->makes != NOTHING)
+			close(result);
+		if (result >= 0)
+			continue;
+		snprintf(when, sizeof(when), "%s%s of scene %#llx gave %d at %s fault %u",
+			 attempt == attempt_request ? "" : "open or mmap for ", type->name,
+			 (unsigned long long)number, result,
+			 arm == arm_kernel ? "kernel" : "register", nth);
+		state_compare(&state, when);
+		registers_compare(&registers, true, when);
+	}
+}
+
+static void sweep_type(const struct request_type *type, uint64_t number)
+{
+	const unsigned int command = type->command;
+
+	sweep(type, number, attempt_request, arm_kernel);
+	if (command == PMCX_MSR_READ || command == PMCX_MSR_WRITE || command == PMCX_BATCH_RUN)
+		sweep(type, number, attempt_request, arm_register);
+	if (command == PMCX_SET_READ || command == PMCX_BATCH_RUN || command == PMCX_STREAM_LAYOUT)
+		sweep(type, number, attempt_map, arm_kernel);
+	if (command == PMCX_INFO)
+		sweep(type, number, attempt_open, arm_kernel);
+}
+
+static void allow_every_fault(void)
+{
+	static const char *const knobs[] = {
+		"failslab/verbose", "failslab/ignore-gfp-wait", "fail_usercopy/verbose",
+		"fail_page_alloc/verbose", "fail_page_alloc/ignore-gfp-wait",
+		"fail_page_alloc/ignore-gfp-highmem", "fail_page_alloc/min-order",
+	};
+	char path[80];
+
+	for (size_t i = 0; i < ARRAY_SIZE(knobs); i++) {
+		snprintf(path, sizeof(path), "/sys/kernel/debug/%s", knobs[i]);
+		if (write_text(path, "0"))
+			fail("cannot write %s", path);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const uint64_t first = argument(argc, argv, 1) << 16, variants = argument(argc, argv, 2);
+	struct registers registers;
+
+	allow_every_fault();
+	expect_kernel_log("^kmemleak: Cannot allocate a scan area");
+	memset(scene.fds, -1, sizeof(scene.fds));
+	observer = MUST(open(PMCX_DEVICE, O_RDWR));
+	cgroup = MUST(open(CGROUP_TOP, O_RDONLY | O_DIRECTORY));
+	fail_nth = MUST(open("/proc/thread-self/fail-nth", O_RDWR));
+	references = MUST(open("/sys/module/pmcx/refcnt", O_RDONLY));
+	registers_find();
+	registers_read(&registers);
+
+	for (uint64_t number = first; number < first + variants; number++)
+		for (size_t i = 0; i < NR_REQUEST_TYPES; i++)
+			sweep_type(&request_types[i], number);
+	scene_close();
+	MUST(grant(observer, 0));
+	registers_compare(&registers, true, "at the end");
+	printf("%lu faults, of which %lu made the call fail\n", injected, refused);
+	if (!refused)
+		fail("no fault had any effect");
+	return 0;
+}

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <pmcx/events.h>
+
+#include "fuzz.h"
+
+static void parse_for(struct pmcx_events *events, const char *text)
+{
+	char fields[128];
+
+	if (!accepted(pmcx_events_add(events, text)))
+		assert(!pmcx_events_count(events));
+	assert(pmcx_events_count(events) <= PMCX_MAX_EVENTS);
+	for (unsigned int i = 0; i < pmcx_events_count(events); i++) {
+		assert(strlen(pmcx_events_info(events, i)->pmu));
+		assert(strlen(pmcx_events_fields(events, i, fields, sizeof(fields))) <
+		       sizeof(fields));
+	}
+	pmcx_events_free(events);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const cpus[] = {
+		"AuthenticAMD-23-31", "AuthenticAMD-26-2", "GenuineIntel-6-8F",
+	};
+	char *text = strndup((const char *)data, size);
+	struct pmcx_event few[4];
+
+	accepted(pmcx_event_parse(text, 0, few, 4));
+	parse_for(pmcx_events_new(cpus[size % 3], size & PMCX_RIGHT_KERNEL), text);
+	free(text);
+	return 0;
+}

@@ -1,0 +1,123 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# guest.sh STEP...: the guest's side of "run". A step is a command, which may be
+# a stress program or a function of this file.
+
+set -euo pipefail
+PATH=/pmcx/stress:$PATH
+
+readonly CPUS=/sys/devices/system/cpu KMEMLEAK=/sys/kernel/debug/kmemleak
+
+# What only the module's own variables point to shows once it is unloaded. It is
+# loaded again for its symbols.
+no_leaks()
+{
+	local leaks
+
+	rmmod pmcx
+	insmod pmcx.ko
+	# kmemleak reports what is five seconds old, and was unchanged between two scans.
+	sleep 6
+	echo scan >$KMEMLEAK
+	echo scan >$KMEMLEAK
+	leaks=$(cat $KMEMLEAK)
+	echo "${leaks:-no leaks}"
+	[[ -z $leaks ]]
+}
+
+# For their coverage only: "make test" judges them, in the guests that they are for.
+selftests()
+{
+	./run "$@" | grep -E '^(# )?not ok|^# Totals' || true
+}
+
+save_coverage()
+{
+	local into file
+
+	into=$(mktemp -d /share/XXXXXX)
+	rmmod pmcx
+	cd "$(find /sys/kernel/debug/gcov -type d -name kbuild)"
+	find . -name '*.gcda' | while read -r file; do
+		mkdir -p "$into/${file%/*}"
+		cat "$file" >"$into/$file"
+	done
+}
+
+# The second kernel has no pmcx, and gives the rig its verdict itself.
+through_kexec()
+{
+	mkdir -p /tmp/next/dev
+	cp /usr/bin/busybox "$(modinfo -n msr)" /tmp/next
+	cat >/tmp/next/init <<-'END'
+		#!/busybox sh
+		mount -t devtmpfs devtmpfs /dev
+		insmod msr.ko
+		for cpu in 0 1; do
+			seen=$seen$(dd if=/dev/cpu/$cpu/msr bs=8 count=1 iflag=skip_bytes \
+				skip=$((0xc0010062)) | od -An -tu1 -N1 | tr -d ' ')
+		done
+		echo "kept and held, after kexec: $seen" >/dev/ttyS1
+		[ "$seen" = 10 ]
+		echo "<0>rig: exit $?" >/dev/kmsg
+		poweroff -nf
+	END
+	sed -i '1a /busybox --install -s /; PATH=/' /tmp/next/init
+	chmod +x /tmp/next/init
+	(cd /tmp/next && find . | cpio -o -H newc >../initrd)
+	kexec vmlinuz /tmp/initrd "$(</proc/cmdline) loglevel=1"
+}
+
+# expect COUNT REGEX COMMAND...: so many lines of its output match.
+expect()
+{
+	local output seen
+
+	output=$("${@:3}" 2>&1) || { echo "FAILED: ${*:3}: $output" && return 1; }
+	seen=$(grep -cE "$2" <<<"$output" || true)
+	((seen == $1)) || { echo "FAILED: ${*:3}: $seen lines of /$2/ in: $output" && return 1; }
+}
+
+first_sample()
+{
+	pmcx record --json -a -e instructions:u -c 10000000 -o /tmp/samples -- \
+		taskset -c "$1" loop 50000000
+	grep -m 1 -E "\"cpu\": ?$1[,}]" /tmp/samples
+}
+
+# Each command must reach every online CPU, LAST among them, with few descriptors.
+every_cpu()
+{
+	local last=$1 count
+
+	count=$(nproc)
+	ulimit -n 64
+	expect "$count" '^CPU[0-9]+,[0-9]+,,instructions' \
+		pmcx stat -x, -a -A -e instructions,cycles,branches -- true
+	expect 1 '^1000000,' pmcx stat -x, -e instructions:u -- taskset -c "$last" loop 1000000
+	expect "$count" '^0*[0-9a-f]+$' pmcx rdmsr -a 0x10
+	expect "$count" APERF pmcx watch --json -n 1 -I 100 APERF
+	expect 1 '"ip"' first_sample "$last"
+	expect 1 '^2$' pmcx write -C "$last" PSTATE_CTL=2 -- rdmsr -p "$last" 0xc0010062
+	expect 1 '^0$' rdmsr -p "$last" 0xc0010062
+}
+
+bring_online()
+{
+	local cpu
+
+	for cpu; do
+		echo 1 >"$CPUS/cpu$cpu/online"
+	done
+}
+
+modprobe msr
+mkdir /sys/fs/cgroup/pmcx-stress
+echo 0 >/proc/sys/kernel/nmi_watchdog
+# On a busy host, one system call can outlast the usual 20 seconds.
+echo 100000 >/sys/power/pm_freeze_timeout
+for step; do
+	echo "$step"
+	$step
+done

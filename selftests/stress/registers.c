@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
+#include <pmcx.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "registers.h"
+#include "request.h"
+
+static struct { uint32_t msr; uint8_t lease; } known[MOST_REGISTERS] = { { SCRATCH_MSR } };
+static unsigned int nr_known = 1;
+static int files[MOST_CPUS];
+
+/* perf leaves its own values in the PMU, where only a marked event select is pmcx's. */
+static bool is_comparable(const struct pmcx_register *reg)
+{
+	return reg->writable && pmcx_register_bits(reg, PMCX_FIELD_PLAIN) &&
+	       !pmcx_register_bits(reg, PMCX_FIELD_COMMAND) &&
+	       (reg->lease != PMCX_LEASE_PMU || !strcmp(reg->name, "PERF_CTL"));
+}
+
+static void add_row(int dev, const struct pmcx_register *reg)
+{
+	for (uint32_t i = 0; i < reg->count && nr_known < MOST_REGISTERS; i++) {
+		const uint32_t msr = reg->msr + i * reg->stride;
+
+		if (pmcx_msr_query(dev, 0, msr, 0, 0, NULL) &&
+		    pmcx_last_refusal()->reason == PMCX_REASON_ABSENT)
+			continue;
+		known[nr_known].msr = msr;
+		known[nr_known++].lease = reg->lease;
+	}
+}
+
+void registers_find(void)
+{
+	const int dev = MUST(pmcx_open(O_RDWR));
+
+	if (nr_cpus() > MOST_CPUS)
+		fail("more than %d CPUs", MOST_CPUS);
+	for (unsigned int i = 0; pmcx_register_at(i); i++)
+		if (is_comparable(pmcx_register_at(i)))
+			add_row(dev, pmcx_register_at(i));
+	close(dev);
+}
+
+static uint64_t peek(unsigned int cpu, unsigned int index)
+{
+	uint64_t value;
+	char path[32];
+
+	if (!files[cpu]) {
+		snprintf(path, sizeof(path), "/dev/cpu/%u/msr", cpu);
+		files[cpu] = MUST(open(path, O_RDONLY | O_CLOEXEC));
+	}
+	MUST(pread(files[cpu], &value, sizeof(value), known[index].msr));
+	if (known[index].lease == PMCX_LEASE_PMU && (value & SELECT_MARK_MASK) != SELECT_MARK)
+		return 0;
+	return value;
+}
+
+void registers_read(struct registers *now)
+{
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++)
+		for (unsigned int i = 0; i < nr_known; i++)
+			now->values[cpu][i] = peek(cpu, i);
+}
+
+void registers_compare(const struct registers *before, bool with_qos, const char *when)
+{
+	char name[PMCX_REGISTER_NAME_MAX];
+
+	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++) {
+		for (unsigned int i = 0; i < nr_known; i++) {
+			const unsigned long long was = before->values[cpu][i], is = peek(cpu, i);
+
+			if (is != was && (with_qos || known[i].lease != PMCX_LEASE_QOS))
+				fail("%s: %s of CPU %u was %#llx, and is %#llx", when,
+				     pmcx_register_name(known[i].msr, name), cpu, was, is);
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "stress.h"
+
+static __thread unsigned short state[3];
+
+void seed(uint64_t number)
+{
+	/* Neighbouring seeds would give similar first numbers. */
+	number *= 0x9e3779b97f4a7c15ULL;
+	for (size_t i = 0; i < ARRAY_SIZE(state); i++)
+		state[i] = (unsigned short)(number >> (16 * i + 16));
+}
+
+uint64_t random_bits(void)
+{
+	const uint64_t high = (uint32_t)jrand48(state);
+
+	return high << 32 | (uint32_t)jrand48(state);
+}
+
+unsigned int below(unsigned int limit)
+{
+	return (unsigned int)((uint64_t)nrand48(state) * limit >> 31);
+}
+
+void fail(const char *format, ...)
+{
+	char text[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	dprintf(STDOUT_FILENO, "FAILED: %s\n", text);
+	_exit(EXIT_FAILURE);
+}
+
+int must(long result, const char *what)
+{
+	if (result < 0)
+		fail("%s: %m", what);
+	return (int)result;
+}
+
+uint64_t argument(int argc, char **argv, int index)
+{
+	char *end = NULL;
+	const uint64_t number = index < argc ? strtoull(argv[index], &end, 0) : 0;
+
+	if (!end || end == argv[index] || *end)
+		fail("argument %d of %s must be a number", index, argv[0]);
+	return number;
+}
+
+unsigned int nr_cpus(void)
+{
+	static unsigned int count;
+
+	if (!count)
+		count = MUST(sysconf(_SC_NPROCESSORS_CONF));
+	return count;
+}
+
+double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void nap(unsigned int most_ms)
+{
+	usleep(below(most_ms * 1000));
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the stress programs share. They run only in the rig, as root. */
+#ifndef STRESS_H
+#define STRESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+
+#define CGROUP_ROOT	"/sys/fs/cgroup"
+#define CGROUP_TOP	CGROUP_ROOT "/pmcx-stress"
+
+/* Each thread has a sequence of its own. */
+void seed(uint64_t number);
+uint64_t random_bits(void);
+unsigned int below(unsigned int limit);
+
+#define one_in(n)	(!below(n))
+#define PICK(array)	((array)[below(ARRAY_SIZE(array))])
+
+/* Prints a finding, and exits with 1. */
+void fail(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+
+/* Fails with errno if the call gives a negative result, and else returns that. */
+#define MUST(call)	must(call, #call)
+int must(long result, const char *what);
+
+/* Argument @index as a number. */
+uint64_t argument(int argc, char **argv, int index);
+
+/* Online or not. */
+unsigned int nr_cpus(void);
+
+double seconds(void);
+void nap(unsigned int most_ms);
+
+#endif

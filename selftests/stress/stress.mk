@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# make stress [STRESS="races calls ..."] [SEED=N] [MINUTES=30] [CALLS=1000000] [FUZZ_SECONDS=60]
+
+stress_objects = $(patsubst %,build/obj/selftests/stress/%.o,stress $(1)) \
+		 $(patsubst %,build/obj/selftests/lib/%.o,machine needs sets streams hot)
+stress_programs := $(addprefix build/stress/bin/,races faults calls kexec cgroups)
+
+build/obj/selftests/%.o: USER_CFLAGS += -Iselftests -Wno-unused-parameter \
+					-Wno-missing-field-initializers
+
+build/stress/bin/races: $(call stress_objects,races user witness disturb caller request registers)
+build/stress/bin/faults: $(call stress_objects,faults caller request registers)
+build/stress/bin/calls: $(call stress_objects,calls inspect caller request)
+build/stress/bin/kexec: $(call stress_objects,kexec)
+build/stress/bin/cgroups: $(call stress_objects,cgroups)
+
+$(stress_programs): build/obj/cli.a
+	@mkdir -p $(@D)
+	$(link) $(filter %.o,$^) $< -pthread
+
+build/stress/bin/calls32: $(patsubst %,selftests/stress/%.c,calls inspect caller request stress) \
+			  selftests/lib/machine.c $(wildcard selftests/stress/*.h uapi/linux/pmcx/*.h)
+	@mkdir -p $(@D)
+	$(link) -m32 -static $(filter-out -W%,$(USER_CFLAGS)) -Iselftests $(filter %.c,$^)
+
+fuzzers := $(patsubst selftests/stress/fuzz/%.c,build/stress/fuzz-%, \
+	     $(wildcard selftests/stress/fuzz/*.c))
+fuzzed := $(wildcard userlib/*.c userlib/events/*.c cli/common/*.c) cli/export/cadvisor.c
+fuzz_cc = clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+build/stress/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(fuzz_cc) $(filter-out -W%,$(USER_CFLAGS)) $(CLI_CFLAGS) -MMD -MP -c -o $@ $<
+
+build/stress/parsers.a: $(fuzzed:%.c=build/stress/obj/%.o)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(fuzzers): build/stress/fuzz-%: build/stress/obj/selftests/stress/fuzz/%.o build/stress/parsers.a
+	$(fuzz_cc) -o $@ $^ $(CLI_LIBS)
+
+stress-programs: $(stress_programs) build/stress/bin/calls32
+
+stress:
+	@MAKEFLAGS= selftests/stress/run $(or $(STRESS),all)
+
+-include $(wildcard $(fuzzed:%.c=build/stress/obj/%.d))
+.PHONY: stress stress-programs
