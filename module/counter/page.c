@@ -20,7 +20,7 @@
 
 /**
  * struct pmcx_view - a set's page, and what goes into it
- * @page: written only on the thread's CPU, with interrupts off
+ * @page: made good only on the thread's CPU, with interrupts off
  * @tally: the thread's
  * @token: a counter that never runs. perf allows RDPMC to whoever has mapped
  *	one, and the pool's own come and go with their CPUs
@@ -158,6 +158,11 @@ void pmcx_view_hide(struct pmcx_view *view)
 {
 	if (view)
 		WRITE_ONCE(view->shown, false);
+}
+
+void pmcx_view_void(struct pmcx_view *view)
+{
+	void_page(view->page);
 }
 
 void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells)

@@ -8,7 +8,7 @@ struct pmcx_cell;
 struct pmcx_spec;
 struct pmcx_tally;
 
-/* What keeps one set's page true. Each call accepts NULL, for a set without one. */
+/* What keeps one set's page true. Hiding, showing, closing and freeing accept NULL. */
 struct pmcx_view;
 
 #ifdef CONFIG_USER_RETURN_NOTIFIER
@@ -19,6 +19,9 @@ int pmcx_view_mmap(struct pmcx_view *view, struct vm_area_struct *vma);
 /* With the set locked. A hidden page is of no use once the set has been synced. */
 void pmcx_view_hide(struct pmcx_view *view);
 void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells);
+
+/* After hiding and a sync, for a page that nothing will look after any more. */
+void pmcx_view_void(struct pmcx_view *view);
 
 /* Once it is unmapped; and an RCU grace period after its tally left the table. */
 void pmcx_view_close(struct pmcx_view *view);
@@ -51,6 +54,7 @@ static inline int pmcx_view_mmap(struct pmcx_view *view, struct vm_area_struct *
 
 static inline void pmcx_view_hide(struct pmcx_view *view) { }
 static inline void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells) { }
+static inline void pmcx_view_void(struct pmcx_view *view) { }
 static inline void pmcx_view_close(struct pmcx_view *view) { }
 static inline void pmcx_view_free(struct pmcx_view *view) { }
 static inline void pmcx_page_enter(const struct task_struct *task) { }

@@ -105,6 +105,7 @@ static void set_shut(struct pmcx_set *set)
 	if (!was_revoked && set->view) {
 		pmcx_view_hide(set->view);
 		set->ops->sync(set);
+		pmcx_view_void(set->view);
 	}
 	set->revoked = true;
 	mutex_unlock(&set->lock);
