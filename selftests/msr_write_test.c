@@ -53,12 +53,12 @@ TEST_F(amd, a_fault_is_the_error_of_that_access)
 
 TEST_F(amd, a_write_changes_its_field_on_its_cpu_until_the_last_close)
 {
-	const uint64_t old = peek(1, HWCR);
+	const uint64_t old = peek(1, HWCR), other = peek(0, HWCR);
 	const int copy = dup(self->dev);
 
 	ASSERT_DONE(pmcx_msr_write(self->dev, 1, HWCR, HWCR_CPB_DIS, HWCR_CPB_DIS, 0));
 	EXPECT_EQ(old | HWCR_CPB_DIS, peek(1, HWCR));
-	EXPECT_EQ(old, peek(0, HWCR));
+	EXPECT_EQ(other, peek(0, HWCR));
 	close(self->dev);
 	EXPECT_EQ(old | HWCR_CPB_DIS, peek(1, HWCR));
 	close(copy);
