@@ -122,9 +122,10 @@ static __always_inline void pmcx_round_run(struct pmcx_round *round, smp_call_fu
 
 	if (plan->longest == plan->nr_steps)
 		pmcx_call_on(plan->steps[0].op.cpu, fn, round);
+	else if (!round->offset)
+		on_each_cpu_mask(plan->cpus, fn, round, true);
 	else
-		on_each_cpu_cond_mask(round->offset ? pmcx_round_has_steps : NULL, fn, round, true,
-				      plan->cpus);
+		on_each_cpu_cond_mask(pmcx_round_has_steps, fn, round, true, plan->cpus);
 }
 
 /* The bits of the step's register, from bit 0, that count up and wrap; else 0. */
