@@ -8,7 +8,7 @@
 
 const struct mark marks[] = {
 	{ PMCX_COUNT_PARTIAL, "estimate",
-	  "scaled up from the share of the time that it had a counter; fewer events are exact" },
+	  "scaled up from the time that it had a counter: too many events, or a new CPU" },
 	{ MARK_UNSCALED, "partial", "the event had a counter for only that share of the time" },
 	{ MARK_APART, "apart",
 	  "the pool could not take the group, so its events did not always count together" },
