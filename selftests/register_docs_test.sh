@@ -19,6 +19,8 @@ setup()
 test_registers()
 {
 	need !savic !faults
+	# Linux does not set this again on CPU 0 after a suspend.
+	pmcx write --keep HWCR.IRPERF_EN=1
 	run_doc registers.md Reading
 	run_doc registers.md Writing
 	run_doc registers.md Refusals

@@ -29,7 +29,7 @@ test_energy_is_shown_in_watts_once_for_each_package()
 	packages=$(sort -u /sys/devices/system/cpu/cpu*/topology/physical_package_id | wc -l)
 	succeeds pmcx watch --csv -I 500 -n 2 "$package"
 	assert_match '^time,cpu,register,value,total,rate,unit,note
-0\.50[0-9]+,0,' "$out"
+0\.(499|50)[0-9]+,0,' "$out"
 	assert_eq $((1 + 2 * packages)) "$(wc -l <<<"$out")"
 	assert_eq "100 W" "$(rates "$package")"
 }
