@@ -194,16 +194,21 @@ static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
 		struct perf_event *const *event = thread->events;
 
 		for (i = 0; i < set->nr_events; i++) {
-			struct pmcx_totals sum = read_counter(set, *event++);
+			const unsigned int last = pmcx_event_pmus(&set->specs[i]) - 1;
+			struct pmcx_totals sum = read_counter(set, event[last]);
 
-			/* What one type of core missed, another has counted. */
-			for (pmu = pmcx_event_pmus(&set->specs[i]); pmu > 1; pmu--) {
-				const struct pmcx_totals other = read_counter(set, *event++);
+			/*
+			 * What one type of core missed, another has counted. The time is
+			 * that of the counter made last and read first, when all were on.
+			 */
+			for (pmu = 0; pmu < last; pmu++) {
+				const struct pmcx_totals other = read_counter(set, event[pmu]);
 
 				sum.value += other.value;
 				sum.missed -= min(sum.missed, other.enabled - other.missed);
 			}
 			pmcx_totals_add(&cells[i].raw, &sum);
+			event += last + 1;
 		}
 		cond_resched();
 	}
