@@ -60,8 +60,11 @@ int main(void)
 
 	MUST(chdir(CGROUP_TOP));
 	early = open_top();
-	for (unsigned int i = 1; i <= PMCX_MAX_CGROUPS; i++)
+	for (unsigned int i = 1; i <= PMCX_MAX_CGROUPS; i++) {
 		MUST(mkdir(name_of(i), 0755));
+		if (i % 2048 == 0)
+			dprintf(STDOUT_FILENO, "%u cgroups at %.1f s\n", i, seconds());
+	}
 	late = open_top();
 	spin_in(PMCX_MAX_CGROUPS);
 	expect_whole("the set that saw them come", early);

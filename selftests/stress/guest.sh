@@ -56,7 +56,7 @@ through_kexec()
 		insmod msr.ko
 		for cpu in 0 1; do
 			seen=$seen$(dd if=/dev/cpu/$cpu/msr bs=8 count=1 iflag=skip_bytes \
-				skip=$((0xc0010062)) | od -An -tu1 -N1 | tr -d ' ')
+				skip=$((0xc0010062)) 2>/dev/null | od -An -tu1 -N1 | tr -d ' ')
 		done
 		echo "kept and held, after kexec: $seen" >/dev/ttyS1
 		[ "$seen" = 10 ]
@@ -66,6 +66,7 @@ through_kexec()
 	sed -i '1a /busybox --install -s /; PATH=/' /tmp/next/init
 	chmod +x /tmp/next/init
 	(cd /tmp/next && find . | cpio -o -H newc >../initrd)
+	echo "<4>selftest expects: ^RDSEED32 is broken" >/dev/kmsg
 	kexec vmlinuz /tmp/initrd "$(</proc/cmdline) loglevel=1"
 }
 

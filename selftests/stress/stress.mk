@@ -29,6 +29,9 @@ fuzzers := $(patsubst selftests/stress/fuzz/%.c,build/stress/fuzz-%, \
 fuzzed := $(wildcard userlib/*.c userlib/events/*.c cli/common/*.c) cli/export/cadvisor.c
 fuzz_cc = clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
+# Tracing its comparisons would take most of the time, and lead nowhere.
+build/stress/obj/userlib/suggest.o: fuzz_cc += -fno-sanitize=fuzzer
+
 build/stress/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(fuzz_cc) $(filter-out -W%,$(USER_CFLAGS)) $(CLI_CFLAGS) -MMD -MP -c -o $@ $<

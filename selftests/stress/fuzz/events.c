@@ -15,7 +15,7 @@ static void parse_for(struct pmcx_events *events, const char *text)
 		assert(strlen(pmcx_events_fields(events, i, fields, sizeof(fields))) <
 		       sizeof(fields));
 	}
-	pmcx_events_free(events);
+	pmcx_events_truncate(events, 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -23,11 +23,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const char *const cpus[] = {
 		"AuthenticAMD-23-31", "AuthenticAMD-26-2", "GenuineIntel-6-8F",
 	};
+	static struct pmcx_events *lists[6];
+	const size_t which = size % 6;
 	char *text = strndup((const char *)data, size);
 	struct pmcx_event few[4];
 
 	accepted(pmcx_event_parse(text, 0, few, 4));
-	parse_for(pmcx_events_new(cpus[size % 3], size & PMCX_RIGHT_KERNEL), text);
+	if (!lists[which])
+		lists[which] = pmcx_events_new(cpus[which / 2], which & PMCX_RIGHT_KERNEL);
+	parse_for(lists[which], text);
 	free(text);
 	return 0;
 }
