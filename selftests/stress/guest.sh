@@ -90,18 +90,21 @@ first_sample()
 # Each command must reach every online CPU, LAST among them, with few descriptors.
 every_cpu()
 {
-	local last=$1 count
+	local last=$1 count peek
 
+	# msr-tools stop at CPU 255.
+	peek="dd if=/dev/cpu/$last/msr bs=8 count=1 iflag=skip_bytes skip=$((0xc0010062))"
+	peek+=" status=none | od -An -tu8"
 	count=$(nproc)
 	ulimit -n 64
 	expect "$count" '^CPU[0-9]+,[0-9]+,,instructions' \
 		pmcx stat -x, -a -A -e instructions,cycles,branches -- true
-	expect 1 '^1000000,' pmcx stat -x, -e instructions:u -- taskset -c "$last" loop 1000000
+	expect 1 '^1000000,' taskset -c "$last" pmcx stat -x, -e instructions:u -- loop 1000000
 	expect "$count" '^0*[0-9a-f]+$' pmcx rdmsr -a 0x10
 	expect "$count" APERF pmcx watch --json -n 1 -I 100 APERF
 	expect 1 '"ip"' first_sample "$last"
-	expect 1 '^2$' pmcx write -C "$last" PSTATE_CTL=2 -- rdmsr -p "$last" 0xc0010062
-	expect 1 '^0$' rdmsr -p "$last" 0xc0010062
+	expect 1 '^ *2$' pmcx write -C "$last" PSTATE_CTL=2 -- sh -c "$peek"
+	expect 1 '^ *0$' sh -c "$peek"
 }
 
 bring_online()
