@@ -39,14 +39,15 @@ struct pmcx_op {
 	bool reply;
 };
 
-#define REQUEST_SIZE(type) \
-	(sizeof(type) + BUILD_BUG_ON_ZERO(sizeof(type) > PMCX_REQUEST_MAX))
+#define REQUEST_SIZE(tag) \
+	(sizeof(struct tag) + BUILD_BUG_ON_ZERO(sizeof(struct tag) > PMCX_REQUEST_MAX))
 
-#define OP(cmd, file, fn)	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn }
-#define OP_IN(cmd, file, fn, type, known) \
-	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn, known, REQUEST_SIZE(struct type) }
-#define OP_INOUT(cmd, file, fn, type, known) \
-	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn, known, REQUEST_SIZE(struct type), true }
+#define OP(cmd, file, fn) \
+	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn }
+#define OP_IN(cmd, file, fn, tag, known) \
+	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn, known, REQUEST_SIZE(tag) }
+#define OP_INOUT(cmd, file, fn, tag, known) \
+	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, fn, known, REQUEST_SIZE(tag), true }
 
 static const struct pmcx_op pmcx_ops[] = {
 	OP_INOUT(PMCX_INFO, device, pmcx_info_ioctl, pmcx_info, 0),
