@@ -19,6 +19,7 @@
 #include "lib/machine.h"
 #include "races.h"
 #include "registers.h"
+#include "vm/model/leaf.h"
 
 #define ROUND_SECONDS	15
 #define UNLOAD_SECONDS	120
@@ -149,6 +150,9 @@ static void run_round(unsigned int topics, unsigned int disturbances, double len
 	while (reap(0))
 		;
 	calm_down();
+	/* KVM probes registers that the CPU lacks, from addresses that may later be pmcx's. */
+	if (disturbances >> KVM & 1)
+		model_call(MODEL_FORGIVE, 0, 0);
 	snprintf(when, sizeof(when), "round %u, of topics %#x and disturbances %#x", rounds, topics,
 		 disturbances);
 	registers_compare(&before, !(disturbances >> RESCTRL & 1), when);
