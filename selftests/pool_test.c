@@ -9,7 +9,9 @@
 #include "lib/test.h"
 
 #define ROUNDS	500000ULL
-#define SLACK	30000
+
+/* A CPU also runs other processes, such as those that pass on this output. */
+#define SLACK	400000
 
 FIXTURE(pool) {
 	struct pmcx_info info;

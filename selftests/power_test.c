@@ -9,6 +9,9 @@
 #define ROUNDS	500000ULL
 #define SLACK	30000
 
+/* A CPU also runs other processes, such as those that pass on this output. */
+#define CPU_SLACK	400000
+
 FIXTURE(power) {
 	struct pmcx_set *cpus;
 	struct pmcx_set *thread;
@@ -75,15 +78,15 @@ TEST_F(power, a_cpu_that_goes_and_comes_is_marked_and_the_rest_stay_right)
 	EXPECT_LE(2 * ROUNDS, offline.value);
 	EXPECT_TRUE(offline.status & PMCX_COUNT_OFFLINE);
 	EXPECT_TRUE(first_count(self->cpus).status & PMCX_COUNT_OFFLINE);
-	EXPECT_NEAR(2 * ROUNDS, SLACK, spin_on(self->cpus, 0, ROUNDS));
+	EXPECT_NEAR(2 * ROUNDS, CPU_SLACK, spin_on(self->cpus, 0, ROUNDS));
 	EXPECT_EQ(0, on_cpu(self->cpus, 0).status);
 	EXPECT_EQ(offline.time_enabled, on_cpu(self->cpus, 1).time_enabled);
 	EXPECT_EQ(0, first_count(self->thread).status);
 
 	ASSERT_EQ(0, write_text(CPU1_ONLINE, "1"));
 	await_counters(self->cpus, 1);
-	EXPECT_NEAR(2 * ROUNDS, SLACK, spin_on(self->cpus, 1, ROUNDS));
-	EXPECT_NEAR(offline.value + 2 * ROUNDS, 10 * SLACK, on_cpu(self->cpus, 1).value);
+	EXPECT_NEAR(2 * ROUNDS, CPU_SLACK, spin_on(self->cpus, 1, ROUNDS));
+	EXPECT_NEAR(offline.value + 2 * ROUNDS, 2 * CPU_SLACK, on_cpu(self->cpus, 1).value);
 	EXPECT_COUNT(2 * ROUNDS, count_spin(self->thread, ROUNDS));
 }
 
@@ -103,7 +106,7 @@ TEST_F(power, a_cpu_that_was_offline_joins_in)
 
 	ASSERT_EQ(0, write_text(CPU1_ONLINE, "1"));
 	await_counters(set, 1);
-	EXPECT_NEAR(ROUNDS, SLACK, spin_on(set, 1, ROUNDS));
+	EXPECT_NEAR(ROUNDS, CPU_SLACK, spin_on(set, 1, ROUNDS));
 }
 
 /* Only the model wakes up by itself. */
@@ -119,10 +122,10 @@ TEST_F(power, a_suspend_is_marked_and_every_cpu_counts_again)
 	EXPECT_TRUE(first_count(self->cpus).status & PMCX_COUNT_SUSPENDED);
 	EXPECT_TRUE(first_count(self->thread).status & PMCX_COUNT_SUSPENDED);
 	EXPECT_FALSE(pmcx_set_is_mapped(self->thread));
-	EXPECT_NEAR(before, 10 * SLACK, first_count(self->cpus).value);
+	EXPECT_NEAR(before, 2 * CPU_SLACK, first_count(self->cpus).value);
 	EXPECT_NEAR(2 * ROUNDS, SLACK, first_count(self->thread).value);
 	for (int cpu = 0; cpu < 2; cpu++) {
-		EXPECT_NEAR(2 * ROUNDS, SLACK, spin_on(self->cpus, cpu, ROUNDS));
+		EXPECT_NEAR(2 * ROUNDS, CPU_SLACK, spin_on(self->cpus, cpu, ROUNDS));
 		EXPECT_COUNT(2 * ROUNDS, count_spin(self->thread, ROUNDS));
 	}
 }
