@@ -121,32 +121,26 @@ test_cgroup_v1_is_refused_by_name()
 	assert_match 'cannot open cgroup pmcx-nowhere' "$err"
 }
 
-# l3_growth TOOL EVENTS: what a loop adds to each count, without the tool's own start.
-l3_growth()
-{
-	"$1" stat -x, -a -e "$2" -- loop 100 2>"$tmp/short"
-	succeeds "$1" stat -x, -a -e "$2" -- loop 32000100
-	mapfile -t growth < <(awk -F, '{ if (NR > FNR) print $1 - short[FNR]; short[FNR] = $1 }' \
-		"$tmp/short" - <<<"$err")
-}
-
+# perf counts around pmcx, so the kernel's background work goes into both or into perf's alone.
 test_l3_agrees_with_perf_once_for_each_domain()
 {
-	local by_terms=amd_l3/event=0x4,umask=0x1/ pair=l3_misses,l3_accesses ours i
+	local by_terms=amd_l3/event=0x4,umask=0x1/ pair=l3_misses,l3_accesses i
+	local -a ours theirs least=(30000000 120000000 30000000)
 
 	need l3 perf model
-	l3_growth pmcx $pair,$by_terms
-	ours=("${growth[@]}")
-	assert_between 490000 575000 "${ours[0]}"
-	assert_match ',2[45]\.[0-9]+,% of all L3 accesses' "$err"
-
 	# From Zen 4 on, perf has those two names only as metrics.
 	if has perfmonv2; then
 		pair=l3_lookup_state.l3_miss,l3_lookup_state.all_coherent_accesses_to_l3
 	fi
-	l3_growth perf $pair,$by_terms
+	succeeds perf stat -x, -o "$tmp/perf" -a -e $pair,$by_terms -- \
+		pmcx stat -x, -a -e l3_misses,l3_accesses,$by_terms -- loop 1920000000
+	assert_match ',2[45]\.[0-9]+,% of all L3 accesses' "$err"
+
+	mapfile -t ours < <(cut -d, -f1 <<<"$err")
+	mapfile -t theirs < <(grep -Eo '^[0-9]+' "$tmp/perf")
 	for i in 0 1 2; do
-		assert_near "${growth[i]}" "${ours[i]}" 5
+		assert_between "${least[i]}" "${theirs[i]}" "${ours[i]}"
+		assert_near "${theirs[i]}" "${ours[i]}" 10
 	done
 
 	count -a -A -e l3_misses -- true
