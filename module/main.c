@@ -6,6 +6,7 @@
 #include "client.h"
 #include "counter/counter.h"
 #include "msr/msr.h"
+#include "power.h"
 
 static struct miscdevice pmcx_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
@@ -26,11 +27,16 @@ static int __init pmcx_init(void)
 	err = pmcx_msr_init();
 	if (err)
 		goto exit_counter;
-	err = misc_register(&pmcx_device);
+	err = pmcx_power_init();
 	if (err)
 		goto exit_msr;
+	err = misc_register(&pmcx_device);
+	if (err)
+		goto exit_power;
 	return 0;
 
+exit_power:
+	pmcx_power_exit();
 exit_msr:
 	pmcx_msr_exit();
 exit_counter:
@@ -42,6 +48,7 @@ module_init(pmcx_init);
 static void __exit pmcx_exit(void)
 {
 	misc_deregister(&pmcx_device);
+	pmcx_power_exit();
 	pmcx_msr_exit();
 	pmcx_counter_exit();
 }

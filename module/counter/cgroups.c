@@ -99,7 +99,7 @@ static void cgroup_sync(struct pmcx_set *set)
 
 static void upkeep(struct work_struct *work)
 {
-	struct cgroup_scope *scope = container_of(work, struct cgroup_scope, work);
+	struct cgroup_scope *scope = container_of(work, struct cgroup_scope, kick.work);
 	struct mem_cgroup *own = pmcx_charge_to(scope->memcg);
 	struct pmcx_set *set = scope->set;
 	bool crowded, missed;
@@ -128,11 +128,6 @@ static void upkeep(struct work_struct *work)
 	pmcx_charge_to(own);
 }
 
-static void kick_upkeep(struct irq_work *kick)
-{
-	queue_work(system_highpri_wq, &container_of(kick, struct cgroup_scope, kick)->work);
-}
-
 static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 		       struct pmcx_refusal *why)
 {
@@ -146,8 +141,7 @@ static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request
 	scope->memcg = get_mem_cgroup_from_mm(current->mm);
 	INIT_LIST_HEAD(&scope->reserve);
 	INIT_LIST_HEAD(&scope->arrivals);
-	INIT_WORK(&scope->work, upkeep);
-	init_irq_work(&scope->kick, kick_upkeep);
+	pmcx_kick_init(&scope->kick, upkeep);
 	set->state = scope;
 	atomic_inc(&pmcx_cgroup_sets);
 
@@ -181,8 +175,7 @@ static void cgroup_close(struct pmcx_set *set)
 	raw_spin_lock_irq(&pmcx_table_lock);
 	scope->closing = true;
 	raw_spin_unlock_irq(&pmcx_table_lock);
-	irq_work_sync(&scope->kick);
-	cancel_work_sync(&scope->work);
+	pmcx_kick_flush(&scope->kick);
 
 	pmcx_subtree_clear(scope);
 	if (scope->probing)

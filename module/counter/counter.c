@@ -3,6 +3,7 @@
 #include "counter.h"
 #include "meter.h"
 #include "moves.h"
+#include "page.h"
 #include "probe.h"
 #include "roster.h"
 #include "set.h"
@@ -13,6 +14,12 @@ void pmcx_counter_info(struct pmcx_info *info)
 	info->sets = atomic_read(&pmcx_nr_sets);
 }
 
+void pmcx_counter_cpu_changed(bool online)
+{
+	pmcx_meter_set_online(online);
+	pmcx_page_leave_cpu();
+}
+
 int __init pmcx_counter_init(void)
 {
 	int err;
@@ -21,27 +28,20 @@ int __init pmcx_counter_init(void)
 	if (err)
 		return err;
 	err = pmcx_meter_init();
-	if (err)
-		goto exit_event;
-	err = pmcx_power_init();
-	if (err)
-		goto exit_meter;
+	if (err) {
+		pmcx_event_exit();
+		return err;
+	}
 	pmcx_moves_init();
+	pmcx_roster_setup();
 	pmcx_pool_init();
 	return 0;
-
-exit_meter:
-	pmcx_meter_exit();
-exit_event:
-	pmcx_event_exit();
-	return err;
 }
 
 void pmcx_counter_exit(void)
 {
 	pmcx_probes_exit();
 	pmcx_moves_exit();
-	pmcx_power_exit();
 	pmcx_roster_exit();
 	pmcx_pool_exit();
 	rcu_barrier();

@@ -36,6 +36,9 @@ long pmcx_set_pooled_ioctl(void *object, void *request);
 /* When this returns, the pool has given back what is over the budget. */
 void pmcx_pool_set_budget(u32 counters);
 
+/* On that CPU, with interrupts off. */
+void pmcx_counter_cpu_changed(bool online);
+
 void pmcx_counter_info(struct pmcx_info *info);
 int pmcx_counter_init(void);
 void pmcx_counter_exit(void);

@@ -4,13 +4,13 @@
  * some set has claimed there. Pinned counters outrank all others in perf, so
  * the pool keeps to a budget.
  */
-#include <linux/irq_work.h>
 #include <linux/slab.h>
 
 #include "caps.h"
 #include "counter.h"
 #include "event.h"
 #include "ioctl.h"
+#include "kick.h"
 #include "meter.h"
 #include "page.h"
 #include "pool.h"
@@ -339,18 +339,11 @@ static void repair(struct work_struct *work)
 	mutex_unlock(&pmcx_pool_lock);
 }
 
-static DECLARE_WORK(repair_work, repair);
-
-static void kick_repair(struct irq_work *work)
-{
-	queue_work(system_highpri_wq, &repair_work);
-}
-
-static DEFINE_IRQ_WORK(repair_kick, kick_repair);
+static struct pmcx_kick repair_kick;
 
 void pmcx_pool_kick(void)
 {
-	irq_work_queue(&repair_kick);
+	pmcx_kick(&repair_kick);
 }
 
 /* Asks for counters on @cpu. Returns false if the claim has no business there. */
@@ -377,12 +370,12 @@ static struct pmcx_power_watch pool_watch;
 
 void __init pmcx_pool_init(void)
 {
+	pmcx_kick_init(&repair_kick, repair);
 	pmcx_power_watch(&pool_watch, power_changed);
 }
 
 void pmcx_pool_exit(void)
 {
 	pmcx_power_unwatch(&pool_watch);
-	irq_work_sync(&repair_kick);
-	cancel_work_sync(&repair_work);
+	pmcx_kick_flush(&repair_kick);
 }

@@ -3,10 +3,10 @@
  * Following tasks through fork, exec and exit. A probe may neither allocate nor
  * wake anyone, so new members come from a reserve, which a worker refills.
  */
-#include <linux/irq_work.h>
 #include <linux/slab.h>
 
 #include "compat.h"
+#include "kick.h"
 #include "meter.h"
 #include "probe.h"
 #include "roster.h"
@@ -58,19 +58,12 @@ static void refill(struct work_struct *work)
 	reserve_fill();
 }
 
-static DECLARE_WORK(refill_work, refill);
-
-static void kick_refill(struct irq_work *work)
-{
-	queue_work(system_highpri_wq, &refill_work);
-}
-
 static void kick_pollers(struct irq_work *work)
 {
 	wake_up_all(&roster_emptied);
 }
 
-static DEFINE_IRQ_WORK(refill_kick, kick_refill);
+static struct pmcx_kick refill_kick;
 static DEFINE_IRQ_WORK(pollers_kick, kick_pollers);
 
 /* The last quarter is for the pool, which users without a grant must not starve. */
@@ -80,7 +73,7 @@ static struct pmcx_member *reserve_take(const struct pmcx_roster *roster)
 	struct pmcx_member *member;
 
 	if (nr_reserved < wanted - wanted / 8)
-		irq_work_queue(&refill_kick);
+		pmcx_kick(&refill_kick);
 	if (nr_reserved <= (roster->tally ? 0 : wanted / 4))
 		return NULL;
 
@@ -281,13 +274,17 @@ void pmcx_roster_destroy(struct pmcx_roster *roster)
 	pmcx_probes_put(task_probes);
 }
 
+void __init pmcx_roster_setup(void)
+{
+	pmcx_kick_init(&refill_kick, refill);
+}
+
 void pmcx_roster_exit(void)
 {
 	struct pmcx_member *member, *next;
 
 	irq_work_sync(&pollers_kick);
-	irq_work_sync(&refill_kick);
-	cancel_work_sync(&refill_work);
+	pmcx_kick_flush(&refill_kick);
 	list_for_each_entry_safe(member, next, &reserve, node)
 		kfree(member);
 }

@@ -36,6 +36,7 @@ bool pmcx_roster_has(const struct pmcx_roster *roster, const struct task_struct 
 /* EPOLLHUP once the last task has left. */
 __poll_t pmcx_roster_poll(struct pmcx_roster *roster, struct file *file, poll_table *wait);
 
+void pmcx_roster_setup(void);
 void pmcx_roster_exit(void);
 
 #endif

@@ -117,7 +117,7 @@ void pmcx_mkdir_probe(void *data, struct cgroup *cgroup, const char *path)
 			scope->missed = true;
 		if (scope->missed || scope->nr_reserved < PMCX_NODE_RESERVE * 7 / 8 ||
 		    pmcx_subtree_nearly_full(scope))
-			irq_work_queue(&scope->kick);
+			pmcx_kick(&scope->kick);
 	}
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
 }

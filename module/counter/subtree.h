@@ -3,8 +3,8 @@
 #define PMCX_SUBTREE_H
 
 #include <linux/cgroup.h>
-#include <linux/irq_work.h>
 
+#include "kick.h"
 #include "set.h"
 #include "table.h"
 
@@ -38,8 +38,7 @@ struct cgroup_node {
  * @set: it belongs to
  * @top: the node of the subtree's root
  * @memcg: the opener's, which pays for the nodes
- * @kick: queues @work
- * @work: refills @reserve, and makes up for what was missed
+ * @kick: refills @reserve, and makes up for what was missed
  * @probing: it holds the probes
  * @settled: every meter has looked since cgroups were last found or removed
  * @delivered: the set's, at the last sync
@@ -55,8 +54,7 @@ struct cgroup_scope {
 	struct pmcx_set *set;
 	struct cgroup_node *top;
 	struct mem_cgroup *memcg;
-	struct irq_work kick;
-	struct work_struct work;
+	struct pmcx_kick kick;
 	bool probing;
 	bool settled;
 	u64 delivered;

@@ -7,9 +7,8 @@
 #include "buffer.h"
 #include "check.h"
 #include "ioctl.h"
+#include "lock.h"
 #include "msr.h"
-#include "power.h"
-#include "undo.h"
 #include "write.h"
 
 /**

@@ -1,64 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Holds: the first writer of a register has it, until its writes are undone. */
 #include <linux/slab.h>
-#include <linux/xarray.h>
 
 #include "check.h"
 #include "hardware.h"
+#include "held.h"
 #include "hold.h"
-#include "lease.h"
-#include "power.h"
-#include "trace.h"
-#include "undo.h"
+#include "lock.h"
 
-/**
- * struct pmcx_held - one instance of a register that a client has written
- * @node: in pmcx_holds
- * @client: the holder
- * @reg: describes @msr
- * @msr: the address
- * @cpu: where it was first written
- * @domain: of @cpu. With an unknown one, each CPU has a record, and all records
- *	of the address belong to one client
- * @fresh: made by the request in progress
- * @busy: that request writes it, so @last is out of date
- * @parked: undone until its CPU or the machine is back
- * @ending: being undone, and then freed
- * @mask: the bits that were written
- * @old: what they were before
- * @last: what pmcx last made them
- * @resume: what they are to be after @parked
- * @rcu: pmcx_hold_intact() takes no lock
- */
-struct pmcx_held {
-	struct list_head node;
-	struct pmcx_client *client;
-	const struct pmcx_reg *reg;
-	u32 msr;
-	u32 cpu;
-	u32 domain;
-	bool fresh;
-	bool busy;
-	bool parked;
-	bool ending;
-	u64 mask;
-	u64 old;
-	u64 last;
-	u64 resume;
-	struct rcu_head rcu;
-};
-
-/* By first write, and by key_of(). */
+/* By first write. */
 static LIST_HEAD(pmcx_holds);
-static DEFINE_XARRAY_FLAGS(pmcx_hold_index, XA_FLAGS_ACCOUNT);
-
-static unsigned long key_of(u32 msr, u32 domain)
-{
-	return (unsigned long)msr << 32 | domain;
-}
-
-#define for_each_held_of(msr, key, held) \
-	xa_for_each_range(&pmcx_hold_index, key, held, key_of(msr, 0), key_of(msr, U32_MAX))
+DEFINE_XARRAY_FLAGS(pmcx_hold_index, XA_FLAGS_ACCOUNT);
 
 static struct pmcx_held *held_at(const struct pmcx_reg *reg, u32 msr, unsigned int cpu)
 {
@@ -163,132 +115,14 @@ bool pmcx_hold_intact(const struct pmcx_reg *reg)
 	       !((value ^ READ_ONCE(held->last)) & READ_ONCE(held->mask));
 }
 
-/*
- * The written bits of the field with the lowest bit of @changed. In an unknown
- * register, neighbouring bytes that pmcx changed count as one field.
- */
-static u64 field_of(const struct pmcx_held *held, u64 changed)
-{
-	unsigned int bit = round_down(__ffs64(changed), BITS_PER_BYTE);
-	const struct pmcx_field *field;
-	u64 bytes = 0;
-
-	if (held->reg->row) {
-		for (field = held->reg->row->fields; !(pmcx_field_mask(field) & changed);)
-			field++;
-		return pmcx_field_mask(field) & held->mask;
-	}
-	for (; bit < 64 && changed & 0xffULL << bit; bit += BITS_PER_BYTE)
-		bytes |= 0xffULL << bit;
-	return bytes & held->mask;
-}
-
-/* CPUs may share a register of unknown domain, so a value from any of them is ours. */
-static bool is_ours(const struct pmcx_held *held, u64 field, u64 value)
-{
-	const struct pmcx_held *other;
-	unsigned long key;
-
-	if (!((value ^ held->last) & field))
-		return true;
-	if (held->reg->domain == PMCX_DOMAIN_UNKNOWN)
-		for_each_held_of(held->msr, key, other)
-			if (!((value ^ other->last) & field) && !(field & ~other->mask))
-				return true;
-	return false;
-}
-
-struct restore {
-	struct pmcx_held *held;
-	enum pmcx_reason reason;
-};
-
-static void restore_here(void *info)
-{
-	struct restore *restore = info;
-	struct pmcx_held *held = restore->held;
-	u64 changed = (held->old ^ held->last) & held->mask;
-	u64 value, field, ours = 0, skipped = 0;
-
-	if (!pmcx_rdmsr(held->msr, &value))
-		return;
-	for (; changed; changed &= ~field) {
-		field = field_of(held, changed);
-		if (is_ours(held, field, value))
-			ours |= field;
-		else if ((value ^ held->old) & field)
-			skipped |= field;
-	}
-
-	held->resume = (held->old & ~ours) | (value & ours);
-	value = pmcx_merge(held->reg, value, ours, held->old);
-	if (ours && !pmcx_wrmsr(held->msr, value))
-		return;
-	WRITE_ONCE(held->last, (held->last & ~ours) | (held->old & ours));
-	restore->reason = skipped ? PMCX_REASON_CHANGED : PMCX_REASON_NONE;
-	trace_msr_restore(held->msr, value & held->reg->visible, skipped,
-			  pid_nr(held->client->writer));
-}
-
-static void resume_here(void *info)
-{
-	struct pmcx_held *held = info;
-	const u64 changed = (held->old ^ held->resume) & held->mask;
-	u64 old, value, ours = 0;
-
-	while (changed & ~ours)
-		ours |= field_of(held, changed & ~ours);
-	if (!pmcx_rdmsr(held->msr, &old))
-		return;
-	value = pmcx_merge(held->reg, old, ours, held->resume);
-	if (!pmcx_wrmsr(held->msr, value))
-		return;
-	held->old = old;
-	WRITE_ONCE(held->last, value);
-	trace_msr_write(held->msr, value & held->reg->visible, old & held->reg->visible,
-			pid_nr(held->client->writer));
-}
-
-static bool reaches(const struct pmcx_held *held, unsigned int cpu)
-{
-	return pmcx_reg_domain(held->reg, cpu) == held->domain;
-}
-
-/* An online CPU, not @except, that reaches the register; else nr_cpu_ids. */
-static unsigned int cpu_for(const struct pmcx_held *held, int except)
-{
-	unsigned int cpu;
-
-	if (held->cpu != except && cpu_online(held->cpu))
-		return held->cpu;
-	for_each_online_cpu(cpu)
-		if (cpu != except && reaches(held, cpu))
-			return cpu;
-	return nr_cpu_ids;
-}
-
-static void undo(struct pmcx_held *held, struct pmcx_refusal *report)
-{
-	struct restore restore = { held, PMCX_REASON_FAULTED };
-
-	held->resume = held->old;
-	if (held->parked || !((held->old ^ held->last) & held->mask) ||
-	    pmcx_lease_yields(held->reg->lease))
-		return;
-	pmcx_call_on(cpu_for(held, PMCX_ALL_CPUS), restore_here, &restore);
-	if (restore.reason)
-		pmcx_report_left(held->msr, held->cpu, restore.reason, report);
-	cond_resched();
-}
-
-/* None is freed before all are undone, because is_ours() looks at the others. */
+/* None is freed before all are undone, because undoing one looks at the others. */
 static void end_marked(struct pmcx_refusal *report)
 {
 	struct pmcx_held *held, *next;
 
 	list_for_each_entry_reverse(held, &pmcx_holds, node)
 		if (held->ending)
-			undo(held, report);
+			pmcx_held_undo(held, report);
 	list_for_each_entry_safe(held, next, &pmcx_holds, node) {
 		if (held->ending)
 			held_free(held);
@@ -324,20 +158,15 @@ void pmcx_holds_end_withdrawn(const struct pmcx_client *client)
 	end_marked(NULL);
 }
 
-static bool depends_on(const struct pmcx_held *held, unsigned int cpu)
-{
-	return reaches(held, cpu) && cpu_for(held, cpu) >= nr_cpu_ids;
-}
-
 /* Undoes what would be out of reach without @cpu, or PMCX_ALL_CPUS. */
 void pmcx_holds_park(int cpu)
 {
 	struct pmcx_held *held;
 
 	list_for_each_entry_reverse(held, &pmcx_holds, node) {
-		if (held->parked || (cpu != PMCX_ALL_CPUS && !depends_on(held, cpu)))
+		if (held->parked || (cpu != PMCX_ALL_CPUS && !pmcx_held_depends_on(held, cpu)))
 			continue;
-		undo(held, NULL);
+		pmcx_held_undo(held, NULL);
 		held->parked = true;
 	}
 }
@@ -345,15 +174,10 @@ void pmcx_holds_park(int cpu)
 void pmcx_holds_unpark(void)
 {
 	struct pmcx_held *held;
-	unsigned int cpu;
 
 	list_for_each_entry(held, &pmcx_holds, node) {
-		cpu = held->parked ? cpu_for(held, PMCX_ALL_CPUS) : nr_cpu_ids;
-		if (cpu >= nr_cpu_ids)
-			continue;
-		if ((held->old ^ held->resume) & held->mask)
-			pmcx_call_on(cpu, resume_here, held);
-		held->parked = false;
+		if (held->parked && pmcx_held_resume(held))
+			held->parked = false;
 		cond_resched();
 	}
 }

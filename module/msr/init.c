@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "catalogue.h"
 #include "lease.h"
+#include "lock.h"
 #include "msr.h"
 #include "policy.h"
-#include "power.h"
 
 int __init pmcx_msr_init(void)
 {
@@ -13,24 +13,18 @@ int __init pmcx_msr_init(void)
 	if (err)
 		return err;
 	err = pmcx_leases_init();
-	if (err)
-		goto exit_catalogue;
-	err = pmcx_msr_power_init();
-	if (err)
-		goto exit_leases;
+	if (err) {
+		pmcx_catalogue_exit();
+		return err;
+	}
+	pmcx_lock_init();
 	return 0;
-
-exit_leases:
-	pmcx_leases_exit();
-exit_catalogue:
-	pmcx_catalogue_exit();
-	return err;
 }
 
 /* Every descriptor pins the module, so nothing is held any more. */
 void pmcx_msr_exit(void)
 {
-	pmcx_msr_power_exit();
+	pmcx_lock_exit();
 	pmcx_leases_exit();
 	pmcx_policy_exit();
 	pmcx_catalogue_exit();

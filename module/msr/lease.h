@@ -30,6 +30,8 @@ struct pmcx_lease_ops {
 	void (*revert)(u64 commands);
 };
 
+#define pmcx_for_each_lease_id(id)	for (id = PMCX_LEASE_PMU; id < PMCX_NR_LEASES; id++)
+
 extern const struct pmcx_lease_ops pmcx_pmu_ops;
 extern const struct pmcx_lease_ops pmcx_qos_ops;
 

@@ -32,6 +32,9 @@ long pmcx_narrow_ioctl(void *object, void *request);
 /* Who has the core PMU lease, in the caller's namespace; else 0. Sleeps. */
 pid_t pmcx_pmu_holder(void);
 
+/* From a hotplug callback. */
+void pmcx_msr_cpu_changed(unsigned int cpu, bool online);
+
 int pmcx_msr_init(void);
 void pmcx_msr_exit(void);
 

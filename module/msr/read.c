@@ -40,7 +40,7 @@ static noinline bool verify_results(const struct pmcx_plan *plan, u32 from, u32 
 	unsigned int lease;
 	bool good = true;
 
-	for (lease = PMCX_LEASE_PMU; lease < PMCX_NR_LEASES; lease++) {
+	pmcx_for_each_lease_id(lease) {
 		if (plan->leases & BIT(lease))
 			reasons[lease] = pmcx_lease_verify(plan->client, lease);
 		good &= !reasons[lease];

@@ -9,7 +9,7 @@
 #include "client.h"
 #include "hardware.h"
 #include "hold.h"
-#include "power.h"
+#include "lock.h"
 #include "shadow.h"
 #include "trace.h"
 #include "undo.h"

@@ -2,9 +2,8 @@
 /* The requests for one write, and for asking about an access without making it. */
 #include "check.h"
 #include "lease.h"
+#include "lock.h"
 #include "msr.h"
-#include "power.h"
-#include "undo.h"
 #include "write.h"
 
 static int check_request(const struct pmcx_client *client, struct pmcx_msr *msr,

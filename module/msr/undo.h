@@ -6,15 +6,9 @@
 
 struct pmcx_client;
 
-void pmcx_write_lock(void);
-void pmcx_write_unlock(void);
-void pmcx_write_lock_hotplug(void);
-void pmcx_write_unlock_hotplug(void);
-
-/* Under that lock. */
+/* Under pmcx_write_lock(). */
 void pmcx_undo(struct pmcx_client *client, unsigned int classes, enum pmcx_reason loss,
 	       struct pmcx_refusal *report);
-void pmcx_undo_writer(pid_t pid);
 void pmcx_report_left(u32 msr, unsigned int cpu, enum pmcx_reason reason,
 		      struct pmcx_refusal *report);
 

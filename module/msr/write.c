@@ -10,7 +10,7 @@
 #include "hardware.h"
 #include "hold.h"
 #include "lease.h"
-#include "power.h"
+#include "lock.h"
 #include "trace.h"
 #include "undo.h"
 #include "write.h"

@@ -3,7 +3,7 @@
 #define PMCX_STREAM_SAMPLER_H
 
 #include "counter/event.h"
-#include "counter/power.h"
+#include "power.h"
 #include "counter/roster.h"
 #include "counter/target.h"
 #include "file.h"

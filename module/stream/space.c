@@ -15,6 +15,7 @@
 #include <linux/slab.h>
 
 #include "compat.h"
+#include "kick.h"
 #include "space.h"
 
 #define NR_SLOTS	16
@@ -52,8 +53,7 @@ struct space_slot {
 /* One for each ring of samples, used by whoever writes that ring. */
 struct space_cache {
 	struct space_slot slots[NR_SLOTS];
-	struct irq_work kick;
-	struct work_struct work;
+	struct pmcx_kick kick;
 	struct pmcx_spaces *spaces;
 } ____cacheline_aligned;
 
@@ -243,19 +243,13 @@ static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
 
 static void cache_work(struct work_struct *work)
 {
-	struct space_cache *cache = container_of(work, struct space_cache, work);
+	struct space_cache *cache = container_of(work, struct space_cache, kick.work);
 	struct space_slot *slot;
 
 	for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
 		/* Pairs with the release in pmcx_space_of_current(). */
 		if (smp_load_acquire(&slot->mm))
 			describe(cache->spaces, slot);
-}
-
-static void cache_kick(struct irq_work *kick)
-{
-	/* The sooner, the less can have been unmapped since the sample. */
-	queue_work(system_highpri_wq, &container_of(kick, struct space_cache, kick)->work);
 }
 
 /* Returns the ID for a sample, or 0. NMI-safe. */
@@ -287,7 +281,7 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */
 	smp_store_release(&slot->mm, mm);
-	irq_work_queue(&spaces->caches[cache].kick);
+	pmcx_kick(&spaces->caches[cache].kick);
 	return slot->id;
 }
 
@@ -304,8 +298,7 @@ struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int 
 	spaces->writer = writer;
 	spaces->nr_caches = nr_caches;
 	for (cache = spaces->caches; cache < spaces->caches + nr_caches; cache++) {
-		init_irq_work(&cache->kick, cache_kick);
-		INIT_WORK(&cache->work, cache_work);
+		pmcx_kick_init(&cache->kick, cache_work);
 		cache->spaces = spaces;
 	}
 	return spaces;
@@ -333,10 +326,8 @@ void pmcx_spaces_destroy(struct pmcx_spaces *spaces)
 {
 	unsigned int i;
 
-	for (i = 0; i < spaces->nr_caches; i++) {
-		irq_work_sync(&spaces->caches[i].kick);
-		flush_work(&spaces->caches[i].work);
-	}
+	for (i = 0; i < spaces->nr_caches; i++)
+		pmcx_kick_flush(&spaces->caches[i].kick);
 	path_put(&spaces->root);
 	kvfree(spaces);
 }

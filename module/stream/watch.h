@@ -4,9 +4,9 @@
 
 #include <linux/hrtimer.h>
 
-#include "counter/power.h"
 #include "file.h"
 #include "msr/plan.h"
+#include "power.h"
 
 /**
  * struct odometer - follows one step's register across wraps

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * CPU hotplug and suspend. Both kill perf's per-CPU counters silently: reads
- * go on succeeding.
+ * CPU hotplug and suspend. Both reset registers, stop timers and kill perf's
+ * per-CPU counters, the last silently: reads go on succeeding.
  */
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/suspend.h>
 #include <linux/workqueue.h>
 
-#include "meter.h"
-#include "page.h"
+#include "counter/counter.h"
+#include "msr/msr.h"
 #include "power.h"
 
 static DEFINE_MUTEX(pmcx_power_lock);
@@ -72,11 +72,12 @@ static void after_hotplug(struct work_struct *work)
 
 static DECLARE_WORK(pmcx_hotplug_work, after_hotplug);
 
-static int cpu_changed(bool online)
+static int cpu_changed(unsigned int cpu, bool online)
 {
+	pmcx_msr_cpu_changed(cpu, online);
+
 	local_irq_disable();
-	pmcx_meter_set_online(online);
-	pmcx_page_leave_cpu();
+	pmcx_counter_cpu_changed(online);
 	this_cpu_inc(pmcx_epoch);
 	local_irq_enable();
 
@@ -86,12 +87,12 @@ static int cpu_changed(bool online)
 
 static int cpu_came(unsigned int cpu)
 {
-	return cpu_changed(true);
+	return cpu_changed(cpu, true);
 }
 
 static int cpu_going(unsigned int cpu)
 {
-	return cpu_changed(false);
+	return cpu_changed(cpu, false);
 }
 
 static int sleep_changed(struct notifier_block *block, unsigned long action, void *unused)
@@ -108,12 +109,13 @@ static struct notifier_block pmcx_sleep_notifier = { .notifier_call = sleep_chan
 
 int __init pmcx_power_init(void)
 {
-	const int state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pmcx/counter:online",
-					    cpu_came, cpu_going);
+	const int state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "pmcx:online", cpu_came,
+					    cpu_going);
 
 	if (state < 0)
 		return state;
 	pmcx_cpuhp = state;
+	/* This fails only for a block that is registered already. */
 	register_pm_notifier(&pmcx_sleep_notifier);
 	return 0;
 }

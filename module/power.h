@@ -5,9 +5,9 @@
 #include <linux/list.h>
 
 /**
- * struct pmcx_power_watch - an owner of per-CPU perf counters
- * @update: makes the counters fit the machine. While @asleep there must be none;
- *	otherwise it replaces those that died with their CPU. It is called when
+ * struct pmcx_power_watch - an owner of counters, timers or values on CPUs
+ * @update: makes those fit the machine. While @asleep there must be none;
+ *	otherwise it replaces those that went with their CPU. It is called when
  *	the watch is added, after hotplug and around a suspend, may sleep, and
  *	does not hold the hotplug lock, which perf takes to make some counters
  * @node: under pmcx_power_lock, as are the calls
