@@ -6,14 +6,14 @@ pmcx-y := $(addprefix module/, \
 	amd.o buffer.o caps.o client.o intel.o ioctl.o main.o object.o power.o \
 	trace.o)
 pmcx-y += $(addprefix module/counter/, \
-	cgroups.o counter.o cpus.o event.o meter.o moves.o page.o pool.o \
+	cgroups.o counter.o cpus.o event.o file.o meter.o moves.o page.o pool.o \
 	probe.o read.o roster.o set.o subtree.o tally.o target.o tasks.o)
 pmcx-y += $(addprefix module/msr/, \
 	batch.o catalogue.o check.o gate.o hold.o holders.o init.o lease.o lock.o \
 	plan.o pmu.o policy.o qos.o read.o restore.o rules.o shadow.o single.o \
 	undo.o write.o)
 pmcx-y += $(addprefix module/stream/, \
-	counters.o file.o post.o ring.o sample.o sampler.o space.o watch.o)
+	file.o post.o ring.o sample.o sampler.o space.o watch.o)
 
 ccflags-y := -std=gnu11 -I$(src)/uapi -I$(src)/module -I$(obj)/module \
 	     -DPMCX_VERSION=\"$(file <$(src)/VERSION)\"

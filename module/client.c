@@ -12,7 +12,6 @@
 #include "msr/policy.h"
 #include "msr/undo.h"
 
-/* Nothing else is locked inside it, since the last put may come from anywhere. */
 static DEFINE_MUTEX(pmcx_clients_lock);
 static LIST_HEAD(pmcx_clients);
 

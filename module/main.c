@@ -1,4 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * pmcx: allowlisted MSRs (msr/), counter sets (counter/), and streams of samples
+ * or of registers (stream/), behind one table of ioctls (ioctl.c).
+ *
+ * Each structure says which lock guards it. A lock may be taken inside those
+ * above it here, and inside no other:
+ *
+ *  pmcx_policy_lock	one policy load or narrowing at a time
+ *  pmcx_objects_lock	revocation; or else the exec_update_lock of a target
+ *  pmcx_power_lock	the watches for hotplug and suspend
+ *  pmcx_stream.lock
+ *  pmcx_set.lock	or else pmcx_spaces.lock, and in that an mmap_lock
+ *  pmcx_pool_lock	or else pmcx_probes_lock
+ *  cpu_hotplug_lock	and perf's own mutexes, which it takes for counters
+ *  pmcx_write_mutex	writes, holds and leases; the only one in a hotplug callback
+ *  pmcx_clients_lock	or else pmcx_usage_lock
+ *  pmcx_table_lock	raw; also inside the locks that tracepoints fire under
+ *
+ * None is held while user memory is touched. Meters, rings and the shadows of
+ * leases belong to a CPU and have no lock. Tracepoint probes and overflow handlers
+ * neither allocate nor wake anyone; they ask a worker, through kick.h.
+ */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The life of a counter set, batch or stream: pmcx_object_init(), _charge() and
- * _publish() when it is opened; _withdraw() and _destroy() when it is released.
+ * The life of a counter set, batch or stream: pmcx_object_alloc(), _charge() and
+ * _publish() when it is opened; _withdraw() and _free() when it is released.
  */
 #include <linux/anon_inodes.h>
 #include <linux/cred.h>
@@ -13,16 +13,17 @@
 #include "ioctl.h"
 #include "object.h"
 
-/* What one user holds, under pmcx_usage_lock. */
+/* What one user holds. pmcx_usage_lock guards @node, and changes in the number of objects. */
 struct pmcx_usage {
 	struct list_head node;
 	kuid_t uid;
-	unsigned long used[PMCX_NR_QUOTAS];
+	atomic_long_t used[PMCX_NR_QUOTAS];
 };
 
 static const unsigned long pmcx_quotas[PMCX_NR_QUOTAS] = {
 	[PMCX_QUOTA_OBJECTS]	= 1024,
 	[PMCX_QUOTA_COUNTERS]	= 16384,
+	[PMCX_QUOTA_INHERITED]	= 131072,
 	[PMCX_QUOTA_PAGES]	= SZ_256M / PAGE_SIZE,
 	[PMCX_QUOTA_TIMERS]	= 1024,
 };
@@ -49,50 +50,77 @@ static struct pmcx_usage *usage_of(kuid_t uid)
 	return usage;
 }
 
-static int charge(struct pmcx_object *object, enum pmcx_resource resource,
-		  unsigned long amount, struct pmcx_refusal *why)
+bool pmcx_object_take(struct pmcx_object *object, enum pmcx_resource resource,
+		      unsigned long amount)
 {
-	unsigned long *used = &object->usage->used[resource];
+	atomic_long_t *used;
+	long old;
 
-	if (amount > pmcx_quotas[resource] - *used)
-		return pmcx_refuse(why, PMCX_REASON_QUOTA, PMCX_NO_INDEX, pmcx_quotas[resource]);
-	*used += amount;
-	object->charged[resource] += amount;
-	return 0;
+	if (!object->usage)
+		return true;
+	used = &object->usage->used[resource];
+	old = atomic_long_read(used);
+	do {
+		if (amount > pmcx_quotas[resource] - old)
+			return false;
+	} while (!atomic_long_try_cmpxchg(used, &old, old + amount));
+	return true;
+}
+
+void pmcx_object_give(struct pmcx_object *object, enum pmcx_resource resource,
+		      unsigned long amount)
+{
+	if (object->usage)
+		atomic_long_sub(amount, &object->usage->used[resource]);
+}
+
+int pmcx_object_refuse(enum pmcx_resource resource, struct pmcx_refusal *why)
+{
+	return pmcx_refuse(why, PMCX_REASON_QUOTA, PMCX_NO_INDEX, pmcx_quotas[resource]);
 }
 
 /* The charge lasts as long as the object. */
 int pmcx_object_charge(struct pmcx_object *object, enum pmcx_resource resource,
 		       unsigned long amount, struct pmcx_refusal *why)
 {
-	int err;
+	if (!pmcx_object_take(object, resource, amount))
+		return pmcx_object_refuse(resource, why);
+	object->charged[resource] += amount;
+	return 0;
+}
 
-	if (!object->usage)
-		return 0;
+static int join_usage(struct pmcx_object *object, struct pmcx_refusal *why)
+{
+	int err = -ENOMEM;
+
 	mutex_lock(&pmcx_usage_lock);
-	err = charge(object, resource, amount, why);
+	object->usage = usage_of(object->client->cred->uid);
+	if (object->usage)
+		err = pmcx_object_charge(object, PMCX_QUOTA_OBJECTS, 1, why);
 	mutex_unlock(&pmcx_usage_lock);
 	return err;
 }
 
-int pmcx_object_init(struct pmcx_object *object, struct pmcx_client *client,
-		     struct pmcx_refusal *why)
+/* Returns a zeroed structure of @size that starts with a struct pmcx_object, or an ERR_PTR(). */
+void *pmcx_object_alloc(size_t size, struct pmcx_client *client, struct pmcx_refusal *why)
 {
+	struct pmcx_object *object = kzalloc(size, GFP_KERNEL_ACCOUNT);
 	int err = 0;
 
-	*object = (struct pmcx_object){ .client = client };
-	if (!(pmcx_client_rights(client) & (PMCX_RIGHT_SYSTEM | PMCX_RIGHT_RAWIO))) {
-		mutex_lock(&pmcx_usage_lock);
-		object->usage = usage_of(client->cred->uid);
-		err = object->usage ? charge(object, PMCX_QUOTA_OBJECTS, 1, why) : -ENOMEM;
-		mutex_unlock(&pmcx_usage_lock);
+	if (!object)
+		return ERR_PTR(-ENOMEM);
+	object->client = client;
+	if (!(pmcx_client_rights(client) & (PMCX_RIGHT_SYSTEM | PMCX_RIGHT_RAWIO)))
+		err = join_usage(object, why);
+	if (err) {
+		kfree(object);
+		return ERR_PTR(err);
 	}
-	if (!err)
-		pmcx_client_get(client);
-	return err;
+	pmcx_client_get(client);
+	return object;
 }
 
-void pmcx_object_destroy(struct pmcx_object *object)
+void pmcx_object_free(struct pmcx_object *object)
 {
 	struct pmcx_usage *usage = object->usage;
 	unsigned int i;
@@ -100,14 +128,15 @@ void pmcx_object_destroy(struct pmcx_object *object)
 	if (usage) {
 		mutex_lock(&pmcx_usage_lock);
 		for (i = 0; i < PMCX_NR_QUOTAS; i++)
-			usage->used[i] -= object->charged[i];
-		if (!usage->used[PMCX_QUOTA_OBJECTS]) {
+			pmcx_object_give(object, i, object->charged[i]);
+		if (!atomic_long_read(&usage->used[PMCX_QUOTA_OBJECTS])) {
 			list_del(&usage->node);
 			kfree(usage);
 		}
 		mutex_unlock(&pmcx_usage_lock);
 	}
 	pmcx_client_put(object->client);
+	kfree(object);
 }
 
 /* Returns the object's descriptor. From then on another thread may close it. */

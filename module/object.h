@@ -11,13 +11,17 @@ struct pmcx_client;
 enum pmcx_resource {
 	PMCX_QUOTA_OBJECTS,
 	PMCX_QUOTA_COUNTERS,	/* perf kernel counters */
+	PMCX_QUOTA_INHERITED,	/* their copies in new threads and children */
 	PMCX_QUOTA_PAGES,	/* of rings and results */
 	PMCX_QUOTA_TIMERS,
 	PMCX_NR_QUOTAS
 };
 
+/* A timer counts once against its quota for each sample or read in this time. */
+#define PMCX_TIMER_UNIT_NS	NSEC_PER_MSEC
+
 /**
- * struct pmcx_object - what counter sets, batches and streams have in common
+ * struct pmcx_object - the start of every counter set's file, batch and stream
  * @client: opened it, and lends it its rights
  * @recheck: stops the object for good if @client may no longer have it. Calls
  *	are serialised, come only while the object is published, and may sleep
@@ -33,14 +37,21 @@ struct pmcx_object {
 	unsigned long charged[PMCX_NR_QUOTAS];
 };
 
-int pmcx_object_init(struct pmcx_object *object, struct pmcx_client *client,
-		     struct pmcx_refusal *why);
+void *pmcx_object_alloc(size_t size, struct pmcx_client *client, struct pmcx_refusal *why);
 int pmcx_object_charge(struct pmcx_object *object, enum pmcx_resource resource,
 		       unsigned long amount, struct pmcx_refusal *why);
+int pmcx_object_refuse(enum pmcx_resource resource, struct pmcx_refusal *why);
+
+/* From any context, for an amount that the caller gives back itself. */
+bool pmcx_object_take(struct pmcx_object *object, enum pmcx_resource resource,
+		      unsigned long amount);
+void pmcx_object_give(struct pmcx_object *object, enum pmcx_resource resource,
+		      unsigned long amount);
+
 int pmcx_object_publish(struct pmcx_object *object, void (*recheck)(struct pmcx_object *),
 			const char *name, const struct file_operations *fops, void *private);
 void pmcx_object_withdraw(struct pmcx_object *object);
-void pmcx_object_destroy(struct pmcx_object *object);
+void pmcx_object_free(struct pmcx_object *object);
 void pmcx_objects_recheck(const struct pmcx_client *client);
 
 int pmcx_vma_prepare(struct vm_area_struct *vma, bool writable);

@@ -2,21 +2,11 @@
 /*
  * What the rest of the module uses of the counters.
  *
- * A set (set.c, read.c) has a scope (tasks.c, cpus.c, cgroups.c), which gets its
- * totals either from the pool or from ordinary perf counters (direct.h). The
- * pool (pool.c) runs counters, each CPU's meter (meter.c) reads them, and the
- * table (table.h) says which tallies (tally.c) to charge for a task or cgroup.
- *
- * Locks nest in this order:
- *
- *	pmcx_objects_lock, or a target's exec_update_lock
- *	pmcx_power_lock
- *	pmcx_set.lock
- *	pmcx_pool_lock, or pmcx_probes_lock
- *	the CPU hotplug lock, and perf's
- *	pmcx_table_lock
- *
- * None is held while user memory is touched.
+ * A set (set.c, read.c) belongs to a descriptor (file.c) or to a sampler. It has a
+ * scope (tasks.c, cpus.c, cgroups.c), which gets its totals either from the pool
+ * or from ordinary perf counters (direct.h). The pool (pool.c) runs counters, each
+ * CPU's meter (meter.c) reads them, and the table (table.h) says which tallies
+ * (tally.c) to charge for a task or cgroup.
  */
 #ifndef PMCX_COUNTER_H
 #define PMCX_COUNTER_H

@@ -42,8 +42,11 @@ struct cpu_scope {
 
 static void retire(struct direct_counter *counter)
 {
-	const struct pmcx_totals last = pmcx_direct_read(counter->event);
+	struct pmcx_totals last;
 
+	/* No overflow may come after the count that is to explain it. */
+	perf_event_disable(counter->event);
+	last = pmcx_direct_read(counter->event);
 	pmcx_totals_add(&counter->banked, &last);
 	perf_event_release_kernel(counter->event);
 	counter->event = NULL;
@@ -61,7 +64,7 @@ static int create_counter(struct pmcx_set *set, unsigned int i, unsigned int cpu
 
 	pmcx_event_cpu_attr(&attr, spec);
 	attr.disabled = spec->kind == PMCX_KIND_UNCORE;
-	event = pmcx_event_create(&attr, cpu, NULL, NULL, NULL);
+	event = pmcx_event_create(&attr, cpu, NULL, set->overflow);
 	if (event == ERR_PTR(-ENOENT) && spec->one_core_type) {
 		*status |= PMCX_COUNT_OTHER_CORE;
 		return 0;

@@ -27,15 +27,32 @@ static const struct cred *creator_cred;
 static u32 core_pmus[4];
 static unsigned int nr_core_pmus;
 
-/* For a CPU's counter perf checks the calling task; pmcx has checked the opener. */
-struct perf_event *pmcx_event_create(struct perf_event_attr *attr, int cpu,
-				     struct task_struct *task, perf_overflow_handler_t handler,
-				     void *context)
+static void add_overflow(struct perf_event_attr *attr, const struct pmcx_overflow *overflow)
 {
+	attr->sample_period = overflow->period;
+	if (!overflow->max_branches)
+		return;
+	attr->sample_type = PERF_SAMPLE_BRANCH_STACK;
+	attr->sample_max_stack = overflow->max_branches;
+	attr->branch_sample_type = PERF_SAMPLE_BRANCH_ANY |
+				   (attr->exclude_user ? 0 : PERF_SAMPLE_BRANCH_USER) |
+				   (attr->exclude_kernel ? 0 : PERF_SAMPLE_BRANCH_KERNEL);
+}
+
+/* Without @overflow, or without its period, the counter only counts. */
+struct perf_event *pmcx_event_create(struct perf_event_attr *attr, int cpu,
+				     struct task_struct *task,
+				     const struct pmcx_overflow *overflow)
+{
+	/* For a CPU's counter perf checks the calling task; pmcx has checked the opener. */
 	const struct cred *own = task ? NULL : override_creds(creator_cred);
+	static const struct pmcx_overflow none;
 	struct perf_event *event;
 
-	event = perf_event_create_kernel_counter(attr, cpu, task, handler, context);
+	overflow = overflow ?: &none;
+	add_overflow(attr, overflow);
+	event = perf_event_create_kernel_counter(attr, cpu, task, overflow->handler,
+						 overflow->context);
 	if (own)
 		revert_creds(own);
 	return event;
@@ -114,7 +131,7 @@ static struct perf_event *try_on(const struct pmcx_event *event, unsigned int cp
 
 	fill_attr(&attr, event);
 	attr.disabled = 1;
-	return pmcx_event_create(&attr, cpu, NULL, NULL, NULL);
+	return pmcx_event_create(&attr, cpu, NULL, NULL);
 }
 
 static struct perf_event *try_anywhere(const struct pmcx_event *event)
@@ -231,6 +248,7 @@ int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,
 	*spec = (struct pmcx_spec){
 		.event = *event,
 		.rights = event->exclude & PMCX_EXCLUDE_KERNEL ? 0 : PMCX_RIGHT_KERNEL,
+		.in_kernel = !(event->exclude & PMCX_EXCLUDE_KERNEL),
 	};
 
 	if (is_generic(event) || event->type == PERF_TYPE_RAW || is_core_pmu(event->type)) {

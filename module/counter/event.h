@@ -21,13 +21,29 @@ enum pmcx_kind {
  * @event: less the filters that mean nothing to it
  * @kind: of unit that counts it
  * @rights: the PMCX_RIGHT_* that it needs, whatever the scope
+ * @in_kernel: the request did not exclude the kernel, whatever that means to the count
  * @one_core_type: it is for only some CPUs of a hybrid machine
  */
 struct pmcx_spec {
 	struct pmcx_event event;
 	enum pmcx_kind kind;
 	u32 rights;
+	bool in_kernel;
 	bool one_core_type;
+};
+
+/**
+ * struct pmcx_overflow - what a counter does after so many events
+ * @period: how many
+ * @max_branches: to record with each overflow; may be 0
+ * @handler: is called then
+ * @context: for the handler
+ */
+struct pmcx_overflow {
+	u64 period;
+	u32 max_branches;
+	perf_overflow_handler_t handler;
+	void *context;
 };
 
 int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,
@@ -43,8 +59,8 @@ void pmcx_event_task_attr(struct perf_event_attr *attr, const struct pmcx_spec *
 void pmcx_event_cpu_attr(struct perf_event_attr *attr, const struct pmcx_spec *spec);
 
 struct perf_event *pmcx_event_create(struct perf_event_attr *attr, int cpu,
-				     struct task_struct *task, perf_overflow_handler_t handler,
-				     void *context);
+				     struct task_struct *task,
+				     const struct pmcx_overflow *overflow);
 int pmcx_event_refuse(int err, u32 index, struct pmcx_refusal *why);
 
 /* Whether a CPU's counter has been cut off by that CPU going offline. */

@@ -2,6 +2,7 @@
 #ifndef PMCX_LINE_H
 #define PMCX_LINE_H
 
+#include <linux/kernel.h>
 #include <linux/list.h>
 
 /* Totals that only grow: of an event, of time, and of time without a counter. */
@@ -59,6 +60,13 @@ static inline void pmcx_totals_sub(struct pmcx_totals *to, const struct pmcx_tot
 	to->value -= from->value;
 	to->enabled -= from->enabled;
 	to->missed -= from->missed;
+}
+
+/* For two types of core over the same time: what one has missed, the other may have counted. */
+static inline void pmcx_totals_merge(struct pmcx_totals *to, const struct pmcx_totals *from)
+{
+	to->value += from->value;
+	to->missed -= min(to->missed, from->enabled - from->missed);
 }
 
 static inline struct pmcx_totals pmcx_cell_totals(const struct pmcx_cell *cell, bool started)

@@ -219,7 +219,7 @@ static struct perf_event *create_token(void)
 	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1, .exclude_guest = 1 };
 	struct perf_event *token;
 
-	token = pmcx_event_create(&attr, raw_smp_processor_id(), NULL, NULL, NULL);
+	token = pmcx_event_create(&attr, raw_smp_processor_id(), NULL, NULL);
 	if (IS_ERR(token))
 		return token == ERR_PTR(-ENOMEM) ? token : NULL;
 	if (token->hw.flags & PERF_EVENT_FLAG_USER_READ_CNT)

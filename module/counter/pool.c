@@ -40,7 +40,7 @@ struct pool_entry {
 	struct pool_counter counters[];
 };
 
-/* Guards everything below. Hotplug callbacks never take it. */
+/* Guards everything below. */
 static DEFINE_MUTEX(pmcx_pool_lock);
 static struct pool_entry *entries[PMCX_NR_SLOTS];
 static unsigned long used_slots;
@@ -76,6 +76,11 @@ static unsigned int weight_of(const struct pmcx_spec *spec)
 static int counter_create(const struct pmcx_spec *spec, struct pool_counter *counter,
 			  unsigned int cpu, unsigned int room)
 {
+	/* perf tells only a sampling event that it has reloaded the counter. */
+	const struct pmcx_overflow reload = {
+		.period		= pmcx_longest_period(),
+		.handler	= pmcx_page_reloaded,
+	};
 	struct perf_event_attr attr;
 	struct perf_event *event;
 
@@ -86,10 +91,7 @@ static int counter_create(const struct pmcx_spec *spec, struct pool_counter *cou
 
 	pmcx_event_cpu_attr(&attr, spec);
 	attr.pinned = 1;
-	/* perf tells only a sampling event that it has reloaded the counter. */
-	if (spec->kind == PMCX_KIND_CORE)
-		attr.sample_period = pmcx_longest_period();
-	event = pmcx_event_create(&attr, cpu, NULL, pmcx_page_reloaded, NULL);
+	event = pmcx_event_create(&attr, cpu, NULL, spec->kind == PMCX_KIND_CORE ? &reload : NULL);
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 

@@ -29,6 +29,21 @@ static noinline __cold void mark_partial(struct pmcx_count *count, u64 missed,
 	count->status |= PMCX_COUNT_PARTIAL | (spec->one_core_type ? PMCX_COUNT_OTHER_CORE : 0);
 }
 
+static __always_inline void read_cell(struct pmcx_count *count, const struct pmcx_cell *cell,
+				      u32 status, bool started, const struct pmcx_spec *spec)
+{
+	const struct pmcx_totals totals = pmcx_cell_totals(cell, started);
+
+	*count = (struct pmcx_count){
+		.value = totals.value,
+		.time_enabled = totals.enabled,
+		.time_counted = totals.enabled,
+		.status = status | cell->status,
+	};
+	if (unlikely((s64)totals.missed > 0))
+		mark_partial(count, totals.missed, spec);
+}
+
 static __always_inline void read_cells(const struct pmcx_set *set, const struct pmcx_cell *cells,
 				       struct pmcx_count *count, bool started)
 {
@@ -36,17 +51,7 @@ static __always_inline void read_cells(const struct pmcx_set *set, const struct 
 	const u32 status = set->status;
 
 	do {
-		const struct pmcx_totals totals = pmcx_cell_totals(cell, started);
-
-		*count = (struct pmcx_count){
-			.value = totals.value,
-			.time_enabled = totals.enabled,
-			.time_counted = totals.enabled,
-			.status = status | cell->status,
-		};
-		if (unlikely((s64)totals.missed > 0))
-			mark_partial(count, totals.missed, &set->specs[cell - cells]);
-		count++;
+		read_cell(count++, cell, status, started, &set->specs[cell - cells]);
 	} while (++cell != end);
 }
 
@@ -97,6 +102,44 @@ static __always_inline int read_totals(struct pmcx_set *set, struct pmcx_set_rea
 
 	return _copy_to_user(u64_to_user_ptr(request->counts), counts,
 			     set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
+}
+
+/* The events of @line as one, each being its encoding for some type of core. */
+static struct pmcx_count merge_line(const struct pmcx_set *set, const struct pmcx_line *line)
+{
+	struct pmcx_cell merged = {};
+	struct pmcx_count count;
+	unsigned int i;
+
+	for (i = set->nr_events; i--;) {
+		const struct pmcx_totals totals = pmcx_cell_totals(&line->cells[i], set->started);
+
+		if (merged.offset.enabled)
+			pmcx_totals_merge(&merged.offset, &totals);
+		else
+			pmcx_totals_add(&merged.offset, &totals);
+		merged.status |= line->cells[i].status;
+	}
+	read_cell(&count, &merged, set->status, false, set->specs);
+	if (set->nr_events > 1 && merged.offset.enabled)
+		count.status &= ~PMCX_COUNT_OTHER_CORE;
+	return count;
+}
+
+/* For a set that has not been shut. */
+void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count)
+{
+	const struct pmcx_line *line;
+
+	*count = (struct pmcx_count){};
+	mutex_lock(&set->lock);
+	set->ops->sync(set);
+	list_for_each_entry(line, &set->lines, node) {
+		const struct pmcx_count part = merge_line(set, line);
+
+		add_counts(count, &part, 1);
+	}
+	mutex_unlock(&set->lock);
 }
 
 long pmcx_set_read_ioctl(void *object, void *request)

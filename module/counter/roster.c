@@ -8,6 +8,7 @@
 #include "compat.h"
 #include "kick.h"
 #include "meter.h"
+#include "object.h"
 #include "probe.h"
 #include "roster.h"
 #include "table.h"
@@ -22,6 +23,7 @@ struct pmcx_member {
 	struct pmcx_roster *roster;
 	struct list_head node;
 	struct rcu_head rcu;
+	bool paid;
 };
 
 #define to_member(l)	container_of(l, struct pmcx_member, link)
@@ -87,22 +89,36 @@ static void join(struct pmcx_roster *roster, struct pmcx_member *member,
 		 const struct task_struct *task, struct pmcx_tally *tally)
 {
 	member->roster = roster;
+	member->paid = false;
 	list_add(&member->node, &roster->members);
 	pmcx_link_add(&member->link, task, tally);
 }
 
+static bool join_by_birth(struct pmcx_roster *roster, const struct task_struct *task,
+			  struct pmcx_tally *tally)
+{
+	struct pmcx_member *member = reserve_take(roster);
+
+	if (!member)
+		return false;
+	join(roster, member, task, tally);
+	if (!roster->payer)
+		return true;
+	member->paid = pmcx_object_take(roster->payer, PMCX_QUOTA_INHERITED, roster->price);
+	return member->paid;
+}
+
 static void leave(struct pmcx_member *member)
 {
+	const struct pmcx_roster *roster = member->roster;
+
+	if (member->paid)
+		pmcx_object_give(roster->payer, PMCX_QUOTA_INHERITED, roster->price);
 	pmcx_link_del(&member->link);
 	list_del(&member->node);
 	kfree_rcu(member, rcu);
-}
-
-static void leave_and_tell(struct pmcx_member *member)
-{
-	if (list_is_singular(&member->roster->members))
+	if (list_empty(&roster->members) && wq_has_sleeper(&roster_emptied))
 		irq_work_queue(&pollers_kick);
-	leave(member);
 }
 
 /* NULL stands for any roster. */
@@ -128,7 +144,6 @@ static bool current_is_followed(void)
 /* sched_process_fork would miss io_uring's workers. */
 static void newtask_probe(void *data, struct task_struct *task, u64 clone_flags)
 {
-	struct pmcx_member *member;
 	struct pmcx_link *parent;
 	unsigned long flags;
 	bool attached;
@@ -144,13 +159,12 @@ static void newtask_probe(void *data, struct task_struct *task, u64 clone_flags)
 		if (!roster->inherit)
 			continue;
 		roster->births++;
-		if (attached && pmcx_roster_has(roster, task))
+		if ((attached && pmcx_roster_has(roster, task)) ||
+		    join_by_birth(roster, task, parent->tally))
 			continue;
-		member = reserve_take(roster);
-		if (member)
-			join(roster, member, task, parent->tally);
-		else
-			roster->status |= PMCX_COUNT_MISSED;
+		roster->status |= PMCX_COUNT_MISSED;
+		if (roster->payer)
+			pmcx_kick(roster->overdrawn);
 	}
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
 }
@@ -174,7 +188,7 @@ static void exec_probe(void *data, struct task_struct *task, pid_t old_pid,
 			WRITE_ONCE(link->tally, member->roster->tally);
 		} else {
 			member->roster->status |= PMCX_COUNT_PRIVILEGED;
-			leave_and_tell(member);
+			leave(member);
 		}
 	}
 	pmcx_meter_follow_current();
@@ -192,7 +206,7 @@ static void exit_probe(void *data, PMCX_EXIT_PROTO)
 	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
 	pmcx_meter_settle();
 	pmcx_for_each_link(link, task)
-		leave_and_tell(to_member(link));
+		leave(to_member(link));
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
 }
 
@@ -232,19 +246,18 @@ int pmcx_roster_add(struct pmcx_roster *roster, struct task_struct *task, bool o
 __poll_t pmcx_roster_poll(struct pmcx_roster *roster, struct file *file, poll_table *wait)
 {
 	poll_wait(file, &roster_emptied, wait);
+	/* Pairs with wq_has_sleeper() in leave(). */
+	smp_mb();
 	return list_empty(&roster->members) ? EPOLLHUP : 0;
 }
 
-int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_tally *tally, bool inherit,
-		     struct pmcx_refusal *why)
+int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_refusal *why)
 {
 	int err;
 
-	*roster = (struct pmcx_roster){ .tally = tally, .inherit = inherit };
 	INIT_LIST_HEAD(&roster->members);
-
 	err = pmcx_probes_get(task_probes, why);
-	if (err || !inherit)
+	if (err || !roster->inherit)
 		return err;
 
 	raw_spin_lock_irq(&pmcx_table_lock);
@@ -257,12 +270,19 @@ int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_tally *tally, bool 
 	return err;
 }
 
-/* The tally must outlast an RCU grace period; the roster need not. */
-void pmcx_roster_destroy(struct pmcx_roster *roster)
+void pmcx_roster_stop_inheriting(struct pmcx_roster *roster)
 {
 	raw_spin_lock_irq(&pmcx_table_lock);
 	nr_inheriting -= roster->inherit;
 	roster->inherit = false;
+	raw_spin_unlock_irq(&pmcx_table_lock);
+}
+
+/* The tally must outlast an RCU grace period; the roster need not. */
+void pmcx_roster_destroy(struct pmcx_roster *roster)
+{
+	pmcx_roster_stop_inheriting(roster);
+	raw_spin_lock_irq(&pmcx_table_lock);
 	while (!list_empty(&roster->members)) {
 		leave(list_first_entry(&roster->members, struct pmcx_member, node));
 		raw_spin_unlock_irq(&pmcx_table_lock);

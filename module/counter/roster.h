@@ -9,6 +9,9 @@
  * struct pmcx_roster - some tasks, followed until they exit or gain privilege
  * @members: one for each task
  * @tally: is charged for them; may be NULL
+ * @payer: has a quota for the counters that new members inherit; or NULL
+ * @price: so many for each
+ * @overdrawn: is kicked when a task has inherited them without paying
  * @status: PMCX_COUNT_MISSED and _PRIVILEGED; for READ_ONCE() without the lock
  * @births: tasks that have joined by themselves
  * @inherit: a member's new threads and children join
@@ -18,13 +21,17 @@
 struct pmcx_roster {
 	struct list_head members;
 	struct pmcx_tally *tally;
+	struct pmcx_object *payer;
+	unsigned int price;
+	struct pmcx_kick *overdrawn;
 	u32 status;
 	unsigned int births;
 	bool inherit;
 };
 
-int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_tally *tally, bool inherit,
-		     struct pmcx_refusal *why);
+/* The caller has zeroed it, and may have set @tally, @inherit and the three for a quota. */
+int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_refusal *why);
+void pmcx_roster_stop_inheriting(struct pmcx_roster *roster);
 void pmcx_roster_destroy(struct pmcx_roster *roster);
 
 /* -EEXIST for a member, and -ESRCH for a task that is exiting. */

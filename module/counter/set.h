@@ -53,8 +53,9 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
  * @roster: of a task scope
  * @rights: all PMCX_RIGHT_* that it needs
  * @target: whose events it counts
- * @object: its quota and revocation
- * @watch: for hotplug and suspend
+ * @object: lends it rights and quota; its descriptor's or its sampler's
+ * @overflow: of its counters, or NULL
+ * @watch: for hotplug and suspend, once it counts
  * @rcu: to free it
  * @nr_events: in @specs
  * @specs: its events
@@ -78,13 +79,36 @@ struct pmcx_set {
 	struct pmcx_roster *roster;
 	u32 rights;
 	struct pmcx_target target;
-	struct pmcx_object object;
+	struct pmcx_object *object;
+	const struct pmcx_overflow *overflow;
 	struct pmcx_power_watch watch;
 	struct rcu_head rcu;
 	unsigned int nr_events;
 	struct pmcx_spec specs[];
 };
 
+/*
+ * Between the first two, the caller may look at the events and the target, and set
+ * @overflow for a set outside the pool. Whether it begins or not, it is destroyed.
+ */
+struct pmcx_set *pmcx_set_create(struct pmcx_object *object, const struct pmcx_set_open *request,
+				 struct pmcx_refusal *why);
+int pmcx_set_begin(struct pmcx_set *set, const struct pmcx_set_open *request,
+		   struct pmcx_refusal *why);
+void pmcx_set_shut(struct pmcx_set *set);
+void pmcx_set_destroy(struct pmcx_set *set);
+
+int pmcx_set_run(struct pmcx_set *set, bool started);
+bool pmcx_set_allowed(const struct pmcx_set *set);
+void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count);
+
+static inline __poll_t pmcx_set_poll(const struct pmcx_set *set, struct file *file,
+				     poll_table *wait)
+{
+	return set->roster ? pmcx_roster_poll(set->roster, file, wait) : 0;
+}
+
+/* Those that have a descriptor. */
 extern atomic_t pmcx_nr_sets;
 
 #endif

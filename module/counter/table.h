@@ -20,7 +20,6 @@ struct pmcx_link {
 	struct pmcx_tally *tally;
 };
 
-/* Nests inside the locks that tracepoints fire under. */
 extern raw_spinlock_t pmcx_table_lock;
 extern struct hlist_head pmcx_table[1 << PMCX_TABLE_BITS];
 

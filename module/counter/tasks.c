@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "direct.h"
+#include "kick.h"
 #include "page.h"
 #include "set.h"
 #include "tally.h"
@@ -16,14 +17,21 @@ struct thread_counters {
 
 /**
  * struct task_scope - the state of such a set
+ * @set: it belongs to
  * @roster: its tasks
  * @tally: in the pool
- * @threads: outside it, a struct thread_counters for each that it began with
+ * @threads: outside it, a struct thread_counters for each that it began with;
+ *	under the set's lock
+ * @nr_counters: of each of those
+ * @overdrawn: takes the counters away once their copies are past the quota
  */
 struct task_scope {
+	struct pmcx_set *set;
 	struct pmcx_roster roster;
 	struct pmcx_tally *tally;
 	struct list_head threads;
+	unsigned int nr_counters;
+	struct pmcx_kick overdrawn;
 };
 
 struct attachment {
@@ -64,7 +72,7 @@ static int create_counters(const struct attachment *to, struct task_struct *task
 			attr.disabled = to->on_exec;
 			attr.enable_on_exec = to->on_exec;
 
-			event = pmcx_event_create(&attr, -1, task, NULL, NULL);
+			event = pmcx_event_create(&attr, -1, task, set->overflow);
 			if (event == ERR_PTR(-ESRCH))
 				return -ESRCH;
 			if (IS_ERR(event))
@@ -80,24 +88,64 @@ static int attach_direct(struct task_struct *task, void *data)
 	const struct attachment *to = data;
 	struct task_scope *scope = to->set->state;
 	struct thread_counters *thread;
-	unsigned int i, nr = 0;
 	int err;
 
-	for (i = 0; i < to->set->nr_events; i++)
-		nr += pmcx_event_pmus(&to->set->specs[i]);
-	err = pmcx_object_charge(&to->set->object, PMCX_QUOTA_COUNTERS, nr, to->why);
+	err = pmcx_object_charge(to->set->object, PMCX_QUOTA_COUNTERS, scope->nr_counters, to->why);
 	if (err)
 		return err;
 
-	thread = kzalloc(struct_size(thread, events, nr), GFP_KERNEL_ACCOUNT);
+	thread = kzalloc(struct_size(thread, events, scope->nr_counters), GFP_KERNEL_ACCOUNT);
 	if (!thread)
 		return -ENOMEM;
 	err = create_counters(to, task, thread);
-	if (err)
+	if (err) {
 		release_counters(thread);
-	else
-		list_add(&thread->node, &scope->threads);
-	return err;
+		return err;
+	}
+	mutex_lock(&to->set->lock);
+	list_add(&thread->node, &scope->threads);
+	mutex_unlock(&to->set->lock);
+	return 0;
+}
+
+static void release_threads(struct task_scope *scope)
+{
+	struct thread_counters *thread, *next;
+
+	list_for_each_entry_safe(thread, next, &scope->threads, node) {
+		release_counters(thread);
+		cond_resched();
+	}
+	INIT_LIST_HEAD(&scope->threads);
+}
+
+/*
+ * perf copies a task's counters at each fork, charges the memory to nobody, and
+ * cannot be told to stop. So the counting ends here, and the totals stay.
+ */
+static void end_overdraft(struct work_struct *work)
+{
+	struct task_scope *scope = container_of(work, struct task_scope, overdrawn.work);
+
+	mutex_lock(&scope->set->lock);
+	scope->set->ops->sync(scope->set);
+	release_threads(scope);
+	pmcx_roster_stop_inheriting(&scope->roster);
+	mutex_unlock(&scope->set->lock);
+}
+
+static void open_direct(struct pmcx_set *set, struct task_scope *scope)
+{
+	unsigned int i;
+
+	for (i = 0; i < set->nr_events; i++)
+		scope->nr_counters += pmcx_event_pmus(&set->specs[i]);
+	if (!set->object->usage)
+		return;
+	pmcx_kick_init(&scope->overdrawn, end_overdraft);
+	scope->roster.payer = set->object;
+	scope->roster.price = scope->nr_counters;
+	scope->roster.overdrawn = &scope->overdrawn;
 }
 
 static int open_pooled(struct pmcx_set *set, u32 flags)
@@ -115,6 +163,7 @@ static int open_pooled(struct pmcx_set *set, u32 flags)
 		return PTR_ERR(view);
 	set->view = view;
 	scope->tally->view = view;
+	scope->roster.tally = scope->tally;
 	return 0;
 }
 
@@ -123,26 +172,38 @@ static int task_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 {
 	struct attachment to = { set, request->header.flags & PMCX_SET_ON_EXEC, why };
 	struct task_scope *scope = kzalloc(sizeof(*scope), GFP_KERNEL_ACCOUNT);
-	int err;
+	int err = 0;
 
 	if (!scope)
 		return -ENOMEM;
 	INIT_LIST_HEAD(&scope->threads);
+	scope->set = set;
+	scope->roster.inherit = set->target.scope == PMCX_SCOPE_PROCESS;
 	set->state = scope;
 
-	err = set->claim ? open_pooled(set, request->header.flags) : 0;
-	err = err ?: pmcx_roster_init(&scope->roster, scope->tally,
-				      set->target.scope == PMCX_SCOPE_PROCESS, why);
+	if (set->claim)
+		err = open_pooled(set, request->header.flags);
+	else
+		open_direct(set, scope);
+	err = err ?: pmcx_roster_init(&scope->roster, why);
 	if (err)
 		return err;
 	set->roster = &scope->roster;
 
-	err = pmcx_target_attach(&set->target, set->object.client, set->roster, to.on_exec,
+	err = pmcx_target_attach(&set->target, set->object->client, set->roster, to.on_exec,
 				 set->claim ? attach_pooled : attach_direct, &to, why);
+	if (err || set->claim)
+		return err;
+	/* Counters made after end_overdraft() would be inherited unseen. */
+	if (scope->roster.payer && READ_ONCE(scope->roster.status) & PMCX_COUNT_MISSED)
+		return pmcx_object_refuse(PMCX_QUOTA_INHERITED, why);
+
 	/* A task born meanwhile may have inherited only some of its parent's counters. */
-	if (!set->claim && READ_ONCE(scope->roster.births))
+	mutex_lock(&set->lock);
+	if (READ_ONCE(scope->roster.births))
 		set->status |= PMCX_COUNT_MISSED;
-	return err;
+	mutex_unlock(&set->lock);
+	return 0;
 }
 
 static bool runs_a_member(int cpu, void *roster)
@@ -181,35 +242,38 @@ static struct pmcx_totals read_counter(const struct pmcx_set *set, struct perf_e
 	return done ? totals : pmcx_direct_read(event);
 }
 
-static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
+/*
+ * Where types of core take turns, the time that counts is that of the counter made
+ * last and read first, when all were on. Hence this goes backwards.
+ */
+static void add_thread(struct pmcx_set *set, const struct thread_counters *thread)
 {
-	struct pmcx_cell *cells = set->top.cells;
-	struct thread_counters *thread;
+	struct perf_event *const *event = thread->events + thread->nr;
 	unsigned int i, pmu;
 
-	for (i = 0; i < set->nr_events; i++)
-		cells[i].raw = (struct pmcx_totals){};
+	for (i = set->nr_events; i--;) {
+		struct pmcx_totals sum = read_counter(set, *--event);
 
-	list_for_each_entry(thread, &scope->threads, node) {
-		struct perf_event *const *event = thread->events;
+		for (pmu = pmcx_event_pmus(&set->specs[i]); pmu > 1; pmu--) {
+			const struct pmcx_totals other = read_counter(set, *--event);
 
-		for (i = 0; i < set->nr_events; i++) {
-			const unsigned int last = pmcx_event_pmus(&set->specs[i]) - 1;
-			struct pmcx_totals sum = read_counter(set, event[last]);
-
-			/*
-			 * What one type of core missed, another has counted. The time is
-			 * that of the counter made last and read first, when all were on.
-			 */
-			for (pmu = 0; pmu < last; pmu++) {
-				const struct pmcx_totals other = read_counter(set, event[pmu]);
-
-				sum.value += other.value;
-				sum.missed -= min(sum.missed, other.enabled - other.missed);
-			}
-			pmcx_totals_add(&cells[i].raw, &sum);
-			event += last + 1;
+			pmcx_totals_merge(&sum, &other);
 		}
+		pmcx_totals_add(&set->top.cells[i].raw, &sum);
+	}
+}
+
+static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
+{
+	struct thread_counters *thread;
+	unsigned int i;
+
+	if (list_empty(&scope->threads))
+		return;
+	for (i = 0; i < set->nr_events; i++)
+		set->top.cells[i].raw = (struct pmcx_totals){};
+	list_for_each_entry(thread, &scope->threads, node) {
+		add_thread(set, thread);
 		cond_resched();
 	}
 }
@@ -236,15 +300,13 @@ static void task_sync(struct pmcx_set *set)
 static void task_close(struct pmcx_set *set)
 {
 	struct task_scope *scope = set->state;
-	struct thread_counters *thread, *next;
 
 	if (!set->roster)
 		return;
 	pmcx_roster_destroy(set->roster);
-	list_for_each_entry_safe(thread, next, &scope->threads, node) {
-		release_counters(thread);
-		cond_resched();
-	}
+	if (scope->roster.payer)
+		pmcx_kick_flush(&scope->overdrawn);
+	release_threads(scope);
 }
 
 static void task_free(struct pmcx_set *set)

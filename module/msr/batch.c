@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A batch: a plan and its results, behind a descriptor. */
 #include <linux/module.h>
-#include <linux/slab.h>
 #include <linux/timekeeping.h>
 
 #include "buffer.h"
@@ -150,8 +149,7 @@ static void batch_free(struct pmcx_batch *batch)
 	pmcx_buffer_free(&batch->results);
 	if (batch->plan)
 		pmcx_plan_free(batch->plan);
-	pmcx_object_destroy(&batch->object);
-	kfree(batch);
+	pmcx_object_free(&batch->object);
 }
 
 static int batch_release(struct inode *inode, struct file *file)
@@ -233,14 +231,9 @@ long pmcx_batch_open_ioctl(void *object, void *request)
 	if (open->nr_ops > PMCX_MAX_OPS)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_OPS);
 
-	batch = kzalloc(sizeof(*batch), GFP_KERNEL_ACCOUNT);
-	if (!batch)
-		return -ENOMEM;
-	ret = pmcx_object_init(&batch->object, object, why);
-	if (ret) {
-		kfree(batch);
-		return ret;
-	}
+	batch = pmcx_object_alloc(sizeof(*batch), object, why);
+	if (IS_ERR(batch))
+		return PTR_ERR(batch);
 	ret = batch_prepare(batch, open) ?:
 	      pmcx_object_publish(&batch->object, batch_recheck, "[pmcx-batch]", &pmcx_batch_fops,
 				  batch);

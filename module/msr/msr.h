@@ -3,12 +3,7 @@
  * What the rest of the module uses of the registers.
  *
  * Reads take no lock. They are checked and done with preemption off, so an RCU
- * grace period ends all that an old policy allowed. The locks nest like this:
- *
- *   pmcx_policy_lock		one load or narrowing at a time
- *     pmcx_objects_lock, or
- *     pmcx_write_lock()	writes, holds, leases and undo; keeps CPUs online
- *       pmcx_clients_lock
+ * grace period ends all that an old policy allowed.
  */
 #ifndef PMCX_MSR_H
 #define PMCX_MSR_H

@@ -19,13 +19,18 @@ u32 pmcx_default_ring_size(unsigned int nr_rings)
 	return rounddown_pow_of_two(clamp_t(u32, SZ_32M / (nr_rings ?: 1), SZ_16K, SZ_256K));
 }
 
-int pmcx_stream_create(struct pmcx_stream *stream, const struct pmcx_source *source,
-		       struct pmcx_client *client, struct pmcx_refusal *why)
+/* Returns the source's structure, which starts with a struct pmcx_stream, or an ERR_PTR(). */
+void *pmcx_stream_create(const struct pmcx_source *source, struct pmcx_client *client,
+			 struct pmcx_refusal *why)
 {
-	stream->source = source;
-	mutex_init(&stream->lock);
-	pmcx_waker_init(&stream->waker);
-	return pmcx_object_init(&stream->object, client, why);
+	struct pmcx_stream *stream = pmcx_object_alloc(source->size, client, why);
+
+	if (!IS_ERR(stream)) {
+		stream->source = source;
+		mutex_init(&stream->lock);
+		pmcx_waker_init(&stream->waker);
+	}
+	return stream;
 }
 
 int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_options *options,
@@ -106,10 +111,10 @@ static void stream_destroy(struct pmcx_stream *stream)
 {
 	pmcx_stream_stop_ioctl(stream, NULL);
 	irq_work_sync(&stream->waker.work);
+	stream->source->free(stream);
 	kvfree(stream->writers);
 	pmcx_buffer_free(&stream->buffer);
-	pmcx_object_destroy(&stream->object);
-	stream->source->free(stream);
+	pmcx_object_free(&stream->object);
 }
 
 /* Returns the descriptor, unless the source failed with @err. A failure frees the stream. */

@@ -14,16 +14,18 @@ struct pmcx_stream;
 /**
  * struct pmcx_source - a kind of stream
  * @name: of its descriptors
+ * @size: of its structure
  * @allowed: whether the client may still have the stream
  * @count: adds what the source knows to the totals
  * @poll: EPOLLHUP if there is nothing left to observe; may be NULL
  * @stop: ends all writing, for good. Also for a stream that is only half set up
- * @free: frees the stream, which has stopped
+ * @free: frees what the source has, once it has stopped
  *
  * All but @poll and @free are called with the stream's lock; @stop once.
  */
 struct pmcx_source {
 	const char *name;
+	size_t size;
 	bool (*allowed)(struct pmcx_stream *stream);
 	void (*count)(struct pmcx_stream *stream, struct pmcx_stream_totals *totals);
 	__poll_t (*poll)(struct pmcx_stream *stream, struct file *file, poll_table *table);
@@ -45,7 +47,7 @@ struct pmcx_source {
 struct pmcx_stream {
 	struct pmcx_object object;
 	const struct pmcx_source *source;
-	struct mutex lock;	/* nests where a counter set's does */
+	struct mutex lock;	/* see main.c for the order */
 	u32 state;
 	struct pmcx_waker waker;
 	struct pmcx_buffer buffer;
@@ -53,8 +55,8 @@ struct pmcx_stream {
 	struct pmcx_writer *writers;
 };
 
-int pmcx_stream_create(struct pmcx_stream *stream, const struct pmcx_source *source,
-		       struct pmcx_client *client, struct pmcx_refusal *why);
+void *pmcx_stream_create(const struct pmcx_source *source, struct pmcx_client *client,
+			 struct pmcx_refusal *why);
 u32 pmcx_default_ring_size(unsigned int nr_rings);
 int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_options *options,
 			  unsigned int nr_rings, unsigned int nr_latest, struct pmcx_refusal *why);

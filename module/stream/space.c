@@ -72,7 +72,7 @@ struct space_cache {
 struct pmcx_spaces {
 	atomic_t last_id;
 	struct path root;
-	struct mutex lock;	/* taken before an mmap_lock */
+	struct mutex lock;	/* see main.c for the order */
 	struct pmcx_writer *writer;
 	struct space_known {
 		u64 digest;

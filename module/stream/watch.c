@@ -8,8 +8,7 @@
 #include "stream.h"
 #include "watch.h"
 
-/* A timer counts once against the quota for each thousand reads a second. */
-#define READS_PER_CHARGE	1000
+/* What its interrupt adds to a timer's charge. */
 #define READS_PER_INTERRUPT	8
 
 #define to_watch(s)	container_of(s, struct watch, stream)
@@ -54,11 +53,11 @@ static void watch_free(struct pmcx_stream *stream)
 	kvfree(watch->results);
 	if (watch->batch)
 		fput(watch->batch);
-	kfree(watch);
 }
 
 static const struct pmcx_source watch_source = {
 	.name		= "[pmcx-watch]",
+	.size		= sizeof(struct watch),
 	.allowed	= watch_allowed,
 	.count		= watch_count,
 	.stop		= watch_stop,
@@ -82,8 +81,8 @@ static int take_batch(struct watch *watch, int fd, struct pmcx_refusal *why)
 		return pmcx_refuse(why, PMCX_REASON_REVOKED, PMCX_NO_INDEX, 0);
 	watch->plan = plan;
 
-	charge = DIV_ROUND_UP((plan->longest + READS_PER_INTERRUPT) *
-			      (NSEC_PER_SEC / READS_PER_CHARGE), watch->interval);
+	charge = DIV_ROUND_UP((plan->longest + READS_PER_INTERRUPT) * PMCX_TIMER_UNIT_NS,
+			      watch->interval);
 	return pmcx_object_charge(&watch->stream.object, PMCX_QUOTA_TIMERS,
 				  charge * cpumask_weight(plan->cpus), why);
 }
@@ -125,21 +124,15 @@ long pmcx_watch_open_ioctl(void *object, void *request)
 	struct pmcx_watch_open *open = request;
 	struct pmcx_refusal *why = &open->header.refusal;
 	struct watch *watch;
-	int err;
 
 	if (open->reserved || open->interval >= BIT_ULL(60))
 		return -EINVAL;
 	if (open->interval < PMCX_MIN_INTERVAL)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MIN_INTERVAL);
 
-	watch = kzalloc(sizeof(*watch), GFP_KERNEL_ACCOUNT);
-	if (!watch)
-		return -ENOMEM;
-	err = pmcx_stream_create(&watch->stream, &watch_source, object, why);
-	if (err) {
-		kfree(watch);
-		return err;
-	}
+	watch = pmcx_stream_create(&watch_source, object, why);
+	if (IS_ERR(watch))
+		return PTR_ERR(watch);
 	watch->interval = open->interval;
 	return pmcx_stream_publish(&watch->stream, set_up(watch, open));
 }
