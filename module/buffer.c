@@ -15,7 +15,7 @@ int pmcx_buffer_alloc(struct pmcx_buffer *buffer, struct pmcx_object *object, si
 	err = pmcx_object_charge(object, PMCX_QUOTA_PAGES, buffer->size >> PAGE_SHIFT, why);
 	if (err)
 		return err;
-	buffer->data = __vmalloc(buffer->size, PMCX_GFP_MAPPABLE | __GFP_ZERO | __GFP_NOWARN);
+	buffer->data = __vmalloc(buffer->size, PMCX_GFP_MAPPABLE | PMCX_GFP_NO_OOM | __GFP_ZERO);
 	return buffer->data ? 0 : -ENOMEM;
 }
 

@@ -3,6 +3,7 @@
 #define PMCX_OBJECT_H
 
 #include <linux/fs.h>
+#include <linux/gfp.h>
 #include <linux/pmcx.h>
 
 struct pmcx_client;
@@ -16,6 +17,10 @@ enum pmcx_resource {
 	PMCX_QUOTA_TIMERS,
 	PMCX_NR_QUOTAS
 };
+
+/* For as much memory as a caller asks for: what does not fit is an error, and kills nobody. */
+#define PMCX_GFP_NO_OOM	(__GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#define PMCX_GFP_LARGE	(GFP_KERNEL_ACCOUNT | PMCX_GFP_NO_OOM)
 
 /* A timer counts once against its quota for each sample or read in this time. */
 #define PMCX_TIMER_UNIT_NS	NSEC_PER_MSEC

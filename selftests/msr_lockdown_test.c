@@ -5,25 +5,15 @@
 #include "lib/msr.h"
 
 #define WRITES	100000
+#define TAINT	"/proc/sys/kernel/tainted"
 
 SCENE(alone, "amd model");
-
-static long taint(void)
-{
-	FILE *file = fopen("/proc/sys/kernel/tainted", "re");
-	long flags = -1;
-
-	if (fscanf(file, "%ld", &flags) != 1)
-		abort();
-	fclose(file);
-	return flags;
-}
 
 TEST_F(alone, allowed_writes_log_nothing_and_taint_nothing)
 {
 	static struct pmcx_msr_op ops[100];
 	const int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK);
-	const long out_of_spec = 1 << 2, flags = taint();
+	const long out_of_spec = 1 << 2, flags = read_number(TAINT);
 	struct pmcx_batch *batch;
 	char line[1024];
 
@@ -43,7 +33,7 @@ TEST_F(alone, allowed_writes_log_nothing_and_taint_nothing)
 		EXPECT_FALSE(strcasestr(line, "pmcx") || strcasestr(line, "msr"))
 			TH_LOG("%s", line);
 	}
-	EXPECT_EQ(flags, taint());
+	EXPECT_EQ(flags, read_number(TAINT));
 }
 
 TEST_F(alone, lockdown_refuses_every_write_but_not_reads_or_the_undo)

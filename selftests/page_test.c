@@ -244,6 +244,34 @@ TEST_F_SIGNAL(page, rdpmc_ends_with_the_last_mapping, SIGSEGV)
 	asm volatile("rdpmc" : : "c" (0) : "rax", "rdx");
 }
 
+static int rdpmc_in_a_child(void)
+{
+	int status = -1;
+
+	if (!fork()) {
+		asm volatile("rdpmc" : : "c" (0) : "rax", "rdx");
+		_exit(0);
+	}
+	wait(&status);
+	return status;
+}
+
+/* The threat model says so. */
+TEST_F(page, rdpmc_survives_a_fork_and_a_revocation)
+{
+	const int dev = pmcx_open(O_RDONLY);
+	struct pmcx_set *set;
+
+	pmcx_set_close(self->set);
+	EXPECT_EQ(SIGSEGV, WTERMSIG(rdpmc_in_a_child()));
+
+	set = SET(dev, "instructions:u", .flags = PMCX_SET_USER_READ);
+	ASSERT_TRUE(set && pmcx_set_is_mapped(set));
+	ASSERT_EQ(0, pmcx_narrow(dev, NULL, 0, NULL, 0));
+	EXPECT_FALSE(pmcx_set_is_mapped(set));
+	EXPECT_EQ(0, rdpmc_in_a_child());
+}
+
 TEST_F(page, the_same_call_works_where_there_is_no_page)
 {
 	struct pmcx_set *set = pmcx_count("instructions:u,page-faults:u");

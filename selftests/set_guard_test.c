@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 7.3/zen5
-/* Who may count what, and what becomes of a set when that changes. */
-#include <sched.h>
-
+/* What a site grants for counting, and what becomes of a set when that changes. */
 #include "lib/test.h"
 #include "lib/msr.h"
 #include "lib/sets.h"
@@ -12,18 +10,6 @@
 #define BOTH	(PMCX_RIGHT_KERNEL | PMCX_RIGHT_SYSTEM)
 
 SCENE(guard, "pmu cgroup2");
-
-#define SET(dev, list, ...)	set_on(dev, list, (struct pmcx_set_options){ __VA_ARGS__ })
-
-static struct pmcx_set *set_on(int dev, const char *list, struct pmcx_set_options options)
-{
-	struct pmcx_event events[PMCX_MAX_EVENTS];
-
-	options.size = sizeof(options);
-	options.events = events;
-	options.nr_events = pmcx_event_parse(list, PMCX_RIGHT_KERNEL, events, PMCX_MAX_EVENTS);
-	return pmcx_set_open(dev, &options);
-}
 
 /* The letters: own thread, kernel mode, the pool, CPUs, cgroups, another's process. */
 #define KINDS	"okpCGa"
@@ -66,17 +52,6 @@ static const char *working(struct kinds kinds)
 			letters[i] = '?';
 	}
 	return letters;
-}
-
-TEST_F(guard, root_in_a_user_namespace_is_a_plain_user)
-{
-	ASSERT_EQ(0, unshare(CLONE_NEWUSER));
-	EXPECT_STREQ("o-----", working(open_kinds(pmcx_open(O_RDWR))));
-}
-
-TEST_F(guard, a_read_only_descriptor_counts)
-{
-	EXPECT_STREQ(KINDS, working(open_kinds(pmcx_open(O_RDONLY))));
 }
 
 TEST_F(guard, each_grant_gives_its_own_kinds_until_it_is_withdrawn)

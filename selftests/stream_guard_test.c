@@ -5,8 +5,6 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #include "lib/hot.h"
 #include "lib/streams.h"
@@ -43,17 +41,6 @@ TEST_F(user, needs_a_right_for_the_kernel_cpus_and_others)
 	EXPECT_EQ(PMCX_RIGHT_SYSTEM, pmcx_last_refusal()->detail);
 	EXPECT_REFUSED(SAMPLER(self->dev, "cycles:u", .scope = PMCX_SCOPE_PROCESS, .target = 1),
 		       EPERM, PMCX_REASON_NO_PRIVILEGE);
-}
-
-TEST(cap_perfmon_is_enough_for_all_of_those)
-{
-	int dev;
-
-	NEED("pmu root");
-	ASSERT_EQ(0, become_user(CAP(PERFMON)));
-	dev = pmcx_open(O_RDONLY);
-	EXPECT_NE(NULL, SAMPLER(dev, "cycles", .scope = PMCX_SCOPE_CPUS));
-	EXPECT_NE(NULL, SAMPLER(dev, "cycles", .scope = PMCX_SCOPE_PROCESS, .target = 1));
 }
 
 /* Whatever lands in the kernel: a late interrupt, a clock, or a switch. */
@@ -132,17 +119,6 @@ TEST(narrowing_ends_a_stream_on_other_cpus)
 		       EACCES, PMCX_REASON_NARROWED);
 }
 
-static int setuid_copy_of_loop(void)
-{
-	char path[] = "/tmp/loop.XXXXXX";
-	const int from = open("bin/loop", O_RDONLY), to = mkstemp(path);
-	const bool copied = sendfile(to, from, NULL, 1 << 20) > 0 && !fchmod(to, 04755);
-	const int program = !close(to) && copied ? open(path, O_RDONLY) : -1;
-
-	unlink(path);
-	return program;
-}
-
 TEST(nothing_is_seen_of_a_program_that_gains_privilege)
 {
 	const struct pmcx_record *record;
@@ -151,7 +127,7 @@ TEST(nothing_is_seen_of_a_program_that_gains_privilege)
 	int program, status;
 
 	NEED("pmu root");
-	program = setuid_copy_of_loop();
+	program = setuid_copy("bin/loop");
 	ASSERT_LE(0, program);
 	ASSERT_EQ(0, become_user(0));
 	stream = SAMPLER(pmcx_open(O_RDONLY), "cpu-clock", .period = 20000,

@@ -5,8 +5,8 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "lib/sets.h"
@@ -245,23 +245,17 @@ TEST_F(tasks, a_burst_of_threads_is_followed)
 
 TEST_F(tasks, counting_stops_at_an_exec_that_gains_privilege)
 {
-	char path[] = "/tmp/pmcx-setuid-XXXXXX", command[128];
 	struct pmcx_set *set;
-	int status = -1;
-	pid_t child;
+	int program, status = -1;
 
-	close(mkstemp(path));
-	snprintf(command, sizeof(command), "cp \"$(command -v loop)\" %s", path);
-	ASSERT_EQ(0, system(command));
-	ASSERT_EQ(0, chown(path, TEST_UID, TEST_GID));
-	ASSERT_EQ(0, chmod(path, 04755));
+	ASSERT_EQ(0, seteuid(TEST_UID));
+	program = setuid_copy("bin/loop");
+	ASSERT_EQ(0, seteuid(0) ?: prctl(PR_SET_DUMPABLE, 1));
 
 	set = open_set("instructions:u", .scope = PMCX_SCOPE_PROCESS, .flags = variant->flags);
-	child = fork();
-	if (!child)
-		_exit(execl(path, "loop", "10000000", NULL));
-	waitpid(child, &status, 0);
-	unlink(path);
+	if (!fork())
+		_exit(fexecve(program, (char *[]){ "loop", "10000000", NULL }, environ));
+	wait(&status);
 
 	ASSERT_TRUE(set && !status);
 	EXPECT_LT(first_count(set).value, SLACK);

@@ -192,7 +192,7 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 
 	table->counts = kvmalloc(nr_counts * sizeof(*table->counts) +
 				 table->nr_rows * sizeof(*table->rows) + table->names_size,
-				 GFP_KERNEL_ACCOUNT);
+				 PMCX_GFP_LARGE);
 	if (!table->counts)
 		return -ENOMEM;
 	table->rows = (struct pmcx_row *)(table->counts + nr_counts);

@@ -11,6 +11,7 @@
 #include "lease.h"
 #include "lock.h"
 #include "msr.h"
+#include "object.h"
 #include "undo.h"
 
 /* A client that holds something and last wrote as @pid, or with 0 as anyone. */
@@ -106,7 +107,7 @@ long pmcx_hold_list_ioctl(void *object, void *request)
 			break;
 		room = min(nr, list->nr_holds);
 		kvfree(holds);
-		holds = kvmalloc_array(room, sizeof(*holds), GFP_KERNEL_ACCOUNT);
+		holds = kvmalloc_array(room, sizeof(*holds), PMCX_GFP_LARGE);
 		if (!holds)
 			return -ENOMEM;
 	}

@@ -7,6 +7,7 @@
 
 #include "check.h"
 #include "ioctl.h"
+#include "object.h"
 
 /* An operation on a CPU that does not exist is sorted as CPU 0's, and refused later. */
 static unsigned int cpu_of(const struct pmcx_msr_op *op)
@@ -57,7 +58,7 @@ static int add_step(struct pmcx_plan *plan, const struct pmcx_msr_op *op, u32 in
 static int fill(struct pmcx_plan *plan, const struct pmcx_msr_op __user *from,
 		struct pmcx_refusal *why)
 {
-	struct pmcx_msr_op *ops = kvmalloc_array(plan->nr_steps, sizeof(*ops), GFP_KERNEL_ACCOUNT);
+	struct pmcx_msr_op *ops = kvmalloc_array(plan->nr_steps, sizeof(*ops), PMCX_GFP_LARGE);
 	int err = 0;
 	u32 i;
 
@@ -81,7 +82,7 @@ struct pmcx_plan *pmcx_plan_create(struct pmcx_client *client,
 				   const struct pmcx_msr_op __user *ops, u32 nr_ops,
 				   struct pmcx_refusal *why)
 {
-	struct pmcx_plan *plan = kvzalloc(pmcx_plan_size(nr_ops), GFP_KERNEL_ACCOUNT);
+	struct pmcx_plan *plan = kvzalloc(pmcx_plan_size(nr_ops), PMCX_GFP_LARGE);
 	int err;
 
 	if (!plan || !zalloc_cpumask_var(&plan->cpus, GFP_KERNEL_ACCOUNT)) {

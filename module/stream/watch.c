@@ -106,8 +106,8 @@ static int set_up(struct watch *watch, struct pmcx_watch_open *open)
 	if (err)
 		return err;
 
-	watch->results = kvcalloc(plan->nr_steps, sizeof(*watch->results), GFP_KERNEL_ACCOUNT);
-	watch->odometers = kvcalloc(plan->nr_steps, sizeof(*watch->odometers), GFP_KERNEL_ACCOUNT);
+	watch->results = kvcalloc(plan->nr_steps, sizeof(*watch->results), PMCX_GFP_LARGE);
+	watch->odometers = kvcalloc(plan->nr_steps, sizeof(*watch->odometers), PMCX_GFP_LARGE);
 	if (watch->results && watch->odometers)
 		watch->posts = kvcalloc(nr_cpu_ids, sizeof(*watch->posts), GFP_KERNEL_ACCOUNT);
 	if (!watch->posts)

@@ -4,8 +4,10 @@
 #include <grp.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,6 +40,19 @@ int become_user(uint64_t caps)
 	return keep_only(caps);
 }
 
+int setuid_copy(const char *program)
+{
+	char path[] = "/tmp/setuid.XXXXXX";
+	const int from = open(program, O_RDONLY), to = mkstemp(path);
+	const int failed = sendfile(to, from, NULL, 16 << 20) < 0 || fchmod(to, 04755);
+	const int copy = close(to) || failed ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	const int err = errno;
+
+	close(from);
+	unlink(path);
+	return copy < 0 ? -err : copy;
+}
+
 int pin_to_cpu(int cpu)
 {
 	cpu_set_t cpus;
@@ -57,6 +72,19 @@ int write_text(const char *path, const char *text)
 	err = write(fd, text, strlen(text)) < 0 ? -errno : 0;
 	close(fd);
 	return err;
+}
+
+long read_number(const char *path)
+{
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[32] = "";
+	long result;
+
+	if (fd < 0)
+		return -errno;
+	result = read(fd, text, sizeof(text) - 1) < 0 ? -errno : strtol(text, NULL, 10);
+	close(fd);
+	return result;
 }
 
 int expect_kernel_log(const char *regex)

@@ -16,10 +16,16 @@
  */
 int become_user(uint64_t caps);
 
+/* Returns a descriptor, for fexecve(), of a copy of @program that runs as the caller's user. */
+int setuid_copy(const char *program);
+
 int pin_to_cpu(int cpu);
 
 /* Write @text to a file of /proc or /sys. */
 int write_text(const char *path, const char *text);
+
+/* The number that such a file starts with. */
+long read_number(const char *path);
 
 /* Tell the rig that kernel messages which match @regex (POSIX extended) are meant. */
 int expect_kernel_log(const char *regex);

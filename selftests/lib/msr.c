@@ -44,11 +44,8 @@ void poke(int cpu, uint32_t msr, uint64_t value)
 
 bool set_watchdog(bool on)
 {
-	FILE *file = fopen(WATCHDOG, "re");
-	const bool was = file && fgetc(file) == '1';
+	const bool was = read_number(WATCHDOG) == 1;
 
-	if (file)
-		fclose(file);
 	if (was != on)
 		write_text(WATCHDOG, on ? "1" : "0");
 	return was;

@@ -20,12 +20,9 @@ static int must(int result)
 	return result;
 }
 
-struct pmcx_set *open_set_with(const char *list, struct pmcx_set_options options)
+struct pmcx_set *set_on(int dev, const char *list, struct pmcx_set_options options)
 {
 	struct pmcx_event events[PMCX_MAX_EVENTS];
-	const int dev = must(pmcx_open(O_RDWR));
-	struct pmcx_set *set;
-	int err;
 
 	options.size = sizeof(options);
 	if (list) {
@@ -33,8 +30,15 @@ struct pmcx_set *open_set_with(const char *list, struct pmcx_set_options options
 		options.nr_events = must(pmcx_event_parse(list, PMCX_RIGHT_KERNEL, events,
 							  PMCX_MAX_EVENTS));
 	}
-	set = pmcx_set_open(dev, &options);
-	err = errno;
+	return pmcx_set_open(dev, &options);
+}
+
+struct pmcx_set *open_set_with(const char *list, struct pmcx_set_options options)
+{
+	const int dev = must(pmcx_open(O_RDWR));
+	struct pmcx_set *set = set_on(dev, list, options);
+	const int err = errno;
+
 	close(dev);
 	errno = err;
 	return set;

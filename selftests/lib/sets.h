@@ -9,7 +9,11 @@
 /* open_set("instructions:u", .scope = PMCX_SCOPE_CPUS). NULL with errno on failure. */
 #define open_set(list, ...)	open_set_with(list, (struct pmcx_set_options){ __VA_ARGS__ })
 
+/* The same through a descriptor of the caller's. */
+#define SET(dev, list, ...)	set_on(dev, list, (struct pmcx_set_options){ __VA_ARGS__ })
+
 struct pmcx_set *open_set_with(const char *list, struct pmcx_set_options options);
+struct pmcx_set *set_on(int dev, const char *list, struct pmcx_set_options options);
 
 /* Each aborts if the call fails. */
 struct pmcx_count first_count(struct pmcx_set *set);

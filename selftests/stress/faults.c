@@ -2,14 +2,14 @@
 /*
  * faults SEED VARIANTS: for so many requests of each type, fail each allocation
  * and each user copy in turn, and then each access to one of its registers.
- * A request that fails must have changed nothing.
+ * A request that fails must have changed nothing. With more than one variant, the
+ * same goes for loading the module.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "caller.h"
@@ -17,6 +17,8 @@
 #include "lib/streams.h"
 #include "registers.h"
 #include "vm/model/leaf.h"
+
+#define FAIL_NTH	"/proc/thread-self/fail-nth"
 
 /* A request that works, and its descriptors; -1 for those that it does not need. */
 static struct {
@@ -91,7 +93,7 @@ static void scene_close(void)
 /* The same @number gives the same scene. */
 static void scene_open(const struct request_type *type, uint64_t number)
 {
-	struct pmcx_rule scratch = { SCRATCH_MSR, PMCX_EVERYONE, 0xffff };
+	struct pmcx_rule scratch = { SCRATCH_MSR, PMCX_EVERYONE, SCRATCH_BITS };
 	const bool watch = type->command == PMCX_WATCH_OPEN;
 	int *fds = scene.fds;
 
@@ -204,6 +206,33 @@ static void sweep_type(const struct request_type *type, uint64_t number)
 		sweep(type, number, attempt_open, arm_kernel);
 }
 
+/* pmcx's own steps come last in a load, and the kernel's thousands are not on trial. */
+static void sweep_load(void)
+{
+	const unsigned int plenty = 1 << 30, last_steps = 120;
+	unsigned int steps;
+
+	MUST(module_unload());
+	arm_kernel(plenty);
+	MUST(module_load());
+	steps = plenty - read_number(FAIL_NTH);
+	arm_kernel(0);
+
+	for (unsigned int nth = steps - last_steps; nth < steps; nth++) {
+		int result;
+
+		module_unload();
+		arm_kernel(nth);
+		result = module_load();
+		injected += arm_kernel(0);
+		refused += result < 0;
+		if (access("/sys/module/pmcx", F_OK) && !access(PMCX_DEVICE, F_OK))
+			fail("a load that failed at fault %u has left the device", nth);
+	}
+	module_unload();
+	MUST(module_load());
+}
+
 static void allow_every_fault(void)
 {
 	static const char *const knobs[] = {
@@ -230,7 +259,7 @@ int main(int argc, char **argv)
 	memset(scene.fds, -1, sizeof(scene.fds));
 	observer = MUST(open(PMCX_DEVICE, O_RDWR));
 	cgroup = MUST(open(CGROUP_TOP, O_RDONLY | O_DIRECTORY));
-	fail_nth = MUST(open("/proc/thread-self/fail-nth", O_RDWR));
+	fail_nth = MUST(open(FAIL_NTH, O_RDWR));
 	references = MUST(open("/sys/module/pmcx/refcnt", O_RDONLY));
 	registers_find();
 	registers_read(&registers);
@@ -241,6 +270,10 @@ int main(int argc, char **argv)
 	scene_close();
 	MUST(grant(observer, 0));
 	registers_compare(&registers, true, "at the end");
+	close(observer);
+	close(references);
+	if (variants > 1)
+		sweep_load();
 	printf("%lu faults, of which %lu made the call fail\n", injected, refused);
 	if (!refused)
 		fail("no fault had any effect");

@@ -5,14 +5,11 @@
  * with the users killed, the module unloaded and the registers compared.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -102,18 +99,13 @@ static void kill_users_until(double end)
 static void reload_module(void)
 {
 	const double end = seconds() + UNLOAD_SECONDS;
-	const int file = MUST(open("pmcx.ko", O_RDONLY));
-	struct stat device;
 
-	MUST(stat(PMCX_DEVICE, &device));
-	while (syscall(SYS_delete_module, "pmcx", O_NONBLOCK)) {
+	while (module_unload()) {
 		if (errno != EWOULDBLOCK || seconds() > end)
 			fail("round %u: cannot unload the module: %m", rounds);
 		nap(10);
 	}
-	MUST(syscall(SYS_finit_module, file, "", 0));
-	MUST(chown(PMCX_DEVICE, 0, device.st_gid));
-	close(file);
+	MUST(module_load());
 	TALLY(stage->deeds[RELOADED]);
 }
 
@@ -180,7 +172,8 @@ static bool report(void)
 		all &= show(deeds[i], stage->deeds[i]);
 	printf("\ndisturbances:");
 	for (unsigned int i = 0; i < NR_DISTURBANCES; i++)
-		all &= show(disturbers[i].name, stage->disturbances[i]) || i == SMT;
+		all &= show(disturbers[i].name, stage->disturbances[i]) || i == SMT ||
+		       (is_intel() && (i == KVM || i == RESCTRL));
 	printf("\nexact counts:");
 	for (unsigned int i = 0; i < NR_WITNESSES; i++)
 		all &= show(witness_names[i], stage->exact[i]);

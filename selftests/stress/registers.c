@@ -8,16 +8,18 @@
 #include "registers.h"
 #include "request.h"
 
-static struct { uint32_t msr; uint8_t lease; } known[MOST_REGISTERS] = { { SCRATCH_MSR } };
-static unsigned int nr_known = 1;
+static struct { uint32_t msr; uint8_t lease; } known[MOST_REGISTERS];
+static unsigned int nr_known;
 static int files[MOST_CPUS];
 
 /* perf leaves its own values in the PMU, where only a marked event select is pmcx's. */
 static bool is_comparable(const struct pmcx_register *reg)
 {
+	const char *select = is_intel() ? "PERFEVTSEL" : "PERF_CTL";
+
 	return reg->writable && pmcx_register_bits(reg, PMCX_FIELD_PLAIN) &&
 	       !pmcx_register_bits(reg, PMCX_FIELD_COMMAND) &&
-	       (reg->lease != PMCX_LEASE_PMU || !strcmp(reg->name, "PERF_CTL"));
+	       (reg->lease != PMCX_LEASE_PMU || !strcmp(reg->name, select));
 }
 
 static void add_row(int dev, const struct pmcx_register *reg)
@@ -39,6 +41,7 @@ void registers_find(void)
 
 	if (nr_cpus() > MOST_CPUS)
 		fail("more than %d CPUs", MOST_CPUS);
+	known[nr_known++].msr = SCRATCH_MSR;
 	for (unsigned int i = 0; pmcx_register_at(i); i++)
 		if (is_comparable(pmcx_register_at(i)))
 			add_row(dev, pmcx_register_at(i));

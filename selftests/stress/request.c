@@ -10,24 +10,51 @@
 #define LEAST_PERIOD	200000
 #define LEAST_NS	10000000
 
-static const struct { uint32_t msr; uint64_t mask, mark; } registers[] = {
-	{ 0xc0010062, 0x3 },				/* PSTATE_CTL */
-	{ 0xc0010015, 1 << 25 },			/* HWCR */
-	{ SCRATCH_MSR, 0xffff },
-	{ 0xc0010200, 0x4300c0, SELECT_MARK },		/* PERF_CTL0 */
-	{ 0xc0010203, 0xffff },				/* PERF_CTR1 */
-	{ 0xc0000301, 0x3 },				/* PERF_CNTR_GLOBAL_CTL */
-	{ 0xc00003ff, 0x1 },				/* L3_QOS_EXT_CFG */
-	{ 0xc0000400, 0x7f },				/* EVT_CFG0 */
-	{ 0xc8f, 0x7 },					/* PQR_ASSOC */
-	{ 0xc0010064 },					/* PSTATE_DEF0 */
-	{ 0xc001029b },					/* AMD_PKG_ENERGY_STATUS */
-	{ 0xe8 },					/* APERF */
-	{ 0x10 },					/* TSC */
-};
-
+/* In each vendor's list, the first are outside the leases, and the last cannot be written. */
 #define NR_UNLEASED	3
 #define NR_WRITABLE	9
+#define NR_REGISTERS	13
+
+struct choice {
+	uint32_t msr;
+	uint64_t mask;
+	uint64_t mark;
+};
+
+static struct choice register_at(unsigned int index)
+{
+	const struct choice amd[NR_REGISTERS] = {
+		{ 0xc0010062, 0x3 },			/* PSTATE_CTL */
+		{ 0xc0010015, 1 << 25 },		/* HWCR */
+		{ SCRATCH_MSR, SCRATCH_BITS },
+		{ 0xc0010200, 0x4300c0, SELECT_MARK },	/* PERF_CTL0 */
+		{ 0xc0010203, 0xffff },			/* PERF_CTR1 */
+		{ 0xc0000301, 0x3 },			/* PERF_CNTR_GLOBAL_CTL */
+		{ 0xc00003ff, 0x1 },			/* L3_QOS_EXT_CFG */
+		{ 0xc0000400, 0x7f },			/* EVT_CFG0 */
+		{ 0xc8f, 0x7 },				/* PQR_ASSOC */
+		{ 0xc0010064 },				/* PSTATE_DEF0 */
+		{ 0xc001029b },				/* AMD_PKG_ENERGY_STATUS */
+		{ 0xe8 },				/* APERF */
+		{ 0x10 },				/* TSC */
+	}, intel[NR_REGISTERS] = {
+		{ 0x610, 0x7fff },			/* PKG_POWER_LIMIT */
+		{ 0x618, 0x7fff },			/* DRAM_POWER_LIMIT */
+		{ SCRATCH_MSR, SCRATCH_BITS },
+		{ 0x186, 0x4300c0, SELECT_MARK },	/* PERFEVTSEL0 */
+		{ 0x4c2, 0xffff },			/* A_PMC1 */
+		{ 0x38f, 0x3 },				/* PERF_GLOBAL_CTRL */
+		{ 0x38d, 0x33 },			/* FIXED_CTR_CTRL */
+		{ 0x309, 0xffff },			/* FIXED_CTR0 */
+		{ 0xc3, 0xffff },			/* PERFCTR2 */
+		{ 0x614 },				/* PKG_POWER_INFO */
+		{ 0x611 },				/* PKG_ENERGY_STATUS */
+		{ 0xe8 },
+		{ 0x10 },
+	};
+
+	return is_intel() ? intel[index] : amd[index];
+}
 
 static const struct pmcx_event events[] = {
 	{ PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_INSTRUCTIONS },
@@ -71,19 +98,19 @@ static struct pmcx_event some_event(void)
 /* Of the first @choices registers. */
 static struct pmcx_msr_op some_op(unsigned int choices, bool write)
 {
-	const unsigned int i = below(choices);
-	struct pmcx_msr_op op = { registers[i].msr, below(nr_cpus()) };
+	const struct choice reg = register_at(below(choices));
+	struct pmcx_msr_op op = { reg.msr, below(nr_cpus()) };
 
 	if (write) {
-		op.mask = registers[i].mask | (registers[i].mark ? SELECT_MARK_MASK : 0);
-		op.value = (random_bits() & registers[i].mask) | registers[i].mark;
+		op.mask = reg.mask | (reg.mark ? SELECT_MARK_MASK : 0);
+		op.value = (random_bits() & reg.mask) | reg.mark;
 	}
 	return op;
 }
 
 static void fill_read(struct request *request, const struct surroundings *around)
 {
-	request->arg.msr.op = some_op(ARRAY_SIZE(registers), false);
+	request->arg.msr.op = some_op(NR_REGISTERS, false);
 	if (one_in(4))
 		request->arg.msr.op.cpu = PMCX_THIS_CPU;
 }
@@ -103,12 +130,12 @@ static void fill_batch(struct request *request, const struct surroundings *aroun
 	const unsigned int count = 1 + below(one_in(16) ? ARRAY_SIZE(request->ops) : 6);
 	const bool writes = !around->reads_only && one_in(2);
 	const unsigned int choices = one_in(2) ? NR_UNLEASED : NR_WRITABLE;
-	const unsigned int others = ARRAY_SIZE(registers) - NR_WRITABLE;
+	const unsigned int others = NR_REGISTERS - NR_WRITABLE;
 
 	for (unsigned int i = 0; i < count; i++) {
 		request->ops[i] = some_op(choices, writes && !one_in(3));
 		if (!writes && choices != NR_UNLEASED)
-			request->ops[i].msr = registers[NR_WRITABLE + below(others)].msr;
+			request->ops[i].msr = register_at(NR_WRITABLE + below(others)).msr;
 	}
 	request->arg.batch.ops = pointer(request->ops);
 	request->arg.batch.nr_ops = count;
@@ -132,11 +159,11 @@ static unsigned int some_rules(struct request *request)
 {
 	unsigned int count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
+	for (unsigned int i = 0; i < NR_REGISTERS; i++)
 		if (!one_in(5))
 			request->rules[count++] = (struct pmcx_rule){
-				registers[i].msr, PMCX_EVERYONE,
-				one_in(5) ? 0 : registers[i].mask };
+				register_at(i).msr, PMCX_EVERYONE,
+				one_in(5) ? 0 : register_at(i).mask };
 	return count;
 }
 
@@ -191,7 +218,7 @@ static void fill_set(struct request *request, const struct surroundings *around)
 	if (set->scope >= PMCX_SCOPE_CPUS)
 		set->cpus = some_cpus(request);
 	set->events = pointer(request->events);
-	set->nr_events = 1 + below(one_in(8) ? 8 : 2);
+	set->nr_events = 1 + below(one_in(8) ? MOST_EVENTS : 2);
 	for (unsigned int i = 0; i < set->nr_events; i++)
 		request->events[i] = some_event();
 }
@@ -234,8 +261,11 @@ static void fill_sampler(struct request *request, const struct surroundings *aro
 	if (sampler->scope == PMCX_SCOPE_CPUS)
 		sampler->cpus = some_cpus(request);
 	request->events[0] = event;
+	request->events[1] = event;
+	if (event.type == PERF_TYPE_RAW)
+		request->events[1].type = PERF_TYPE_MAX + below(8);
 	sampler->events = pointer(request->events);
-	sampler->nr_events = 1;
+	sampler->nr_events = 1 + one_in(8);
 	sampler->period = 1 + below(8);
 	if (event.type != PERF_TYPE_SOFTWARE)
 		sampler->period *= LEAST_PERIOD;

@@ -9,7 +9,8 @@
 #include "stress.h"
 
 /* Plain storage in the model, which only a site rule opens. */
-#define SCRATCH_MSR	0xc0011020
+#define SCRATCH_MSR	(is_intel() ? 0x1a4 : 0xc0011020)
+#define SCRATCH_BITS	0x2f
 
 /* Every event select that a request writes has this counter mask, and none of perf's has. */
 #define SELECT_MARK		0x5a000000ULL
@@ -33,7 +34,8 @@ struct surroundings {
 	bool reads_only;
 };
 
-#define ROOM	32
+#define ROOM		32
+#define MOST_EVENTS	10
 
 struct request {
 	union {
@@ -66,7 +68,7 @@ struct request {
 		struct pmcx_grant grants[ROOM];
 		struct pmcx_row rows[ROOM];
 		char names[256];
-		struct pmcx_count counts[ROOM * 8];
+		struct pmcx_count counts[ROOM * MOST_EVENTS];
 	} out;
 };
 

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/pmcx.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -57,6 +61,26 @@ uint64_t argument(int argc, char **argv, int index)
 	if (!end || end == argv[index] || *end)
 		fail("argument %d of %s must be a number", index, argv[0]);
 	return number;
+}
+
+static gid_t device_group;
+static int module_file;
+
+int module_unload(void)
+{
+	struct stat device;
+
+	if (!stat(PMCX_DEVICE, &device))
+		device_group = device.st_gid;
+	if (!module_file)
+		module_file = MUST(open("pmcx.ko", O_RDONLY | O_CLOEXEC));
+	return (int)syscall(SYS_delete_module, "pmcx", O_NONBLOCK);
+}
+
+int module_load(void)
+{
+	return (int)syscall(SYS_finit_module, module_file, "", 0) ?:
+	       chown(PMCX_DEVICE, 0, device_group);
 }
 
 unsigned int nr_cpus(void)

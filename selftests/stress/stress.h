@@ -29,8 +29,14 @@ int must(long result, const char *what);
 /* Argument @index as a number. */
 uint64_t argument(int argc, char **argv, int index);
 
+/* In this order. Both return -1, with errno, if they fail. */
+int module_unload(void);
+int module_load(void);
+
 /* Online or not. */
 unsigned int nr_cpus(void);
+
+#define is_intel()	__builtin_cpu_is("intel")
 
 double seconds(void);
 void nap(unsigned int most_ms);

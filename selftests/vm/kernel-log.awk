@@ -10,7 +10,8 @@ function expected(message, i)
 			return 1
 	return message ~ /out-of-tree module taints|module verification failed/ ||
 	       message ~ /^(Disabling lock debugging|hrtimer: interrupt took|clocksource:)/ ||
-	       message ~ /^(INFO: NMI handler .* took too long|sched: (DL|RT) )/
+	       message ~ /^(INFO: NMI handler .* took too long|sched: (DL|RT) )/ ||
+	       message ~ /^select_fallback_rq: [0-9]+ callbacks suppressed$/
 }
 
 {

@@ -307,7 +307,7 @@ struct pmcx_stream_layout {
  * @count: of a sampler's event; a watch has only its status
  * @written: samples or values put in the rings
  * @lost: those that were not. Once a sampler has stopped, @written plus @lost
- *	is the count divided by the period
+ *	is the count divided by the period; after a suspend it may be more
  * @throttled: times that the kernel stopped the counter. What happened until it
  *	started again is not in @count
  * @state: PMCX_STREAM_*
