@@ -39,7 +39,7 @@ user: $(libraries) $(programs) $(examples)
 packages := jansson libtracefs libdw libmicrohttpd
 
 USER_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DPMCX_VERSION=\"$(VERSION)\" -Iuapi -Iuserlib/include \
-	      -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
+	      -Iuserlib -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 CLI_CFLAGS := -Icli $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(packages) 2>/dev/null))
 CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -liberty -lm
 

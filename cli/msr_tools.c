@@ -218,7 +218,7 @@ static int write_values(uint32_t msr, int cpu, int count, char **values)
 		cli_usable_cpus(dev, msr, &cpus);
 	else
 		pmcx_cpus_add(&cpus, cpu);
-	batch = cli_batch_on(dev, &cpus, ops, count, cli_in_job() ? 0 : PMCX_MSR_KEEP);
+	batch = lib_batch_on(dev, &cpus, ops, count, cli_in_job() ? 0 : PMCX_MSR_KEEP);
 	if (!batch && (pmcx_last_refusal()->reason == PMCX_REASON_NO_KEEP ||
 		       pmcx_last_refusal()->reason == PMCX_REASON_NO_PRIVILEGE))
 		cli_die("%s; for a write that is undone, use: pmcx write REGISTER=VALUE -- COMMAND",

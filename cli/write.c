@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "commands.h"
-#include "common/access.h"
 #include "common/child.h"
 #include "common/cli.h"
 #include "common/job.h"
@@ -135,7 +134,7 @@ int cmd_write(int argc, char **argv)
 	writes.dev = cli_check(pmcx_open(O_RDWR));
 	if (!pmcx_cpus_count(&writes.cpus))
 		cli_usable_cpus(writes.dev, writes.ops[0].msr, &writes.cpus);
-	writes.batch = cli_check_ptr(cli_batch_on(writes.dev, &writes.cpus, writes.ops,
+	writes.batch = cli_check_ptr(lib_batch_on(writes.dev, &writes.cpus, writes.ops,
 						  writes.nr_ops, flags));
 	cli_check(pmcx_batch_run(writes.batch));
 	return command ? run_command(&writes, &child) : EXIT_SUCCESS;

@@ -129,7 +129,7 @@ test_a_bad_file_gives_the_place_and_the_cause()
 	refused "{\"custom_events\": [$(custom 4 1 x), $(custom 4 2 x)]}" '.*\[1\]: an earlier'
 	refused "{\"events\": [$(printf '"e%d",' {1..256}) \"last\"]}" '.*limit of 256 events'
 	exits 1 pmcx export --once --cadvisor-config /dev/zero
-	assert_match 'limit of 1048576 bytes' "$err"
+	assert_match 'limit of 1 MiB' "$err"
 	exits 2 pmcx export --once -e cycles --cadvisor-config "$tmp/perf.json"
 }
 

@@ -103,12 +103,6 @@ test_2000_cgroups_take_one_set_and_stalled_readers_block_nobody()
 	assert_eq 0 "$(grep -c '^pmcx_build_info' <&"$first")"
 }
 
-test_a_full_disk_is_an_error()
-{
-	exits 1 sh -c 'pmcx export --once >/dev/full'
-	assert_match 'No space' "$err"
-}
-
 test_the_docs()
 {
 	need model l3

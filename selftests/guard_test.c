@@ -186,7 +186,10 @@ static int narrowed(void)
 /* What @open gives a child, sent through a socket. */
 static int sent_by_child(int (*open)(void))
 {
-	union { struct cmsghdr header; int ints[CMSG_SPACE(sizeof(int)) / sizeof(int)]; } control = {
+	union {
+		struct cmsghdr header;
+		int ints[CMSG_SPACE(sizeof(int)) / sizeof(int)];
+	} control = {
 		.header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
 	};
 	struct msghdr message = { .msg_control = &control, .msg_controllen = sizeof(control) };
@@ -251,15 +254,15 @@ WHO(setuid_child_of_a_user, plain, PLAIN, true);
 WHO(root, root, ROOT);
 WHO(user_with_roots_descriptor, root_to_user, ROOT);
 WHO(group_member, member,
-    "....RRRRR PPPPPPPPP .......PP PPPPPPPPP ....SSSSS FFFFFFFFF ..PiPPPP ...PP ....PP.");
+	"....RRRRR PPPPPPPPP .......PP PPPPPPPPP ....SSSSS FFFFFFFFF ..PiPPPP ...PP ....PP.");
 WHO(cap_perfmon, perfmon,
-    "....RRRRR ....RRRRR PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF ........ ..... ....PP.");
+	"....RRRRR ....RRRRR PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF ........ ..... ....PP.");
 WHO(cap_sys_rawio, rawio,
-    "....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP .......");
+	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP .......");
 WHO(read_only_descriptor, read_only,
-    "....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... ....RR.");
+	"....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... ....RR.");
 WHO(narrowed_descriptor, narrowed,
-    "NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. ....NN.");
+	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. ....NN.");
 WHO(lockdown_for_integrity, integrity, LOCKED_DOWN);
 WHO(lockdown_for_confidentiality, confidentiality, LOCKED_DOWN);
 

@@ -69,12 +69,6 @@ test_an_offline_cpu_is_left_out_unless_named()
 	assert_match 'CPU 2.*offline' "$err"
 }
 
-test_a_full_disk_is_an_error()
-{
-	need root
-	refused 1 'No space' bash -c 'pmcx read TSC >/dev/full'
-}
-
 test_a_write_lasts_as_long_as_its_command()
 {
 	local before

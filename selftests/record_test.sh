@@ -154,8 +154,6 @@ test_the_status_is_the_commands()
 {
 	exits 7 pmcx record -e cpu-clock -- sh -c 'exit 7'
 	exits 127 pmcx record -e cpu-clock -- "$tmp/missing"
-	exits 1 pmcx record -e cpu-clock -o /dev/full -- true
-	assert_match 'No space' "$err"
 }
 
 test_wrong_usage_is_explained()

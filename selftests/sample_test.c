@@ -11,6 +11,8 @@
 #include "lib/streams.h"
 #include "lib/test.h"
 
+#define PMUS	"/sys/bus/event_source/devices/"
+
 FIXTURE(sampler) {
 	int dev;
 	struct pmcx_stream *stream;
@@ -360,6 +362,45 @@ TEST_F(sampler, every_cpu_is_sampled_again_after_a_suspend)
 	EXPECT_TRUE(is_sampled(self->stream, &self->sum, 1));
 	finish(_metadata, self->stream, &self->sum, PERIOD);
 	EXPECT_TRUE(self->sum.totals.count.status & PMCX_COUNT_SUSPENDED);
+}
+
+/* Instructions in user mode, as each type of core encodes them. CPU 0 is a big one. */
+static struct pmcx_stream *sample_core_types(int dev, unsigned int types, enum pmcx_scope scope,
+					     const struct pmcx_cpus *cpus)
+{
+	const struct pmcx_event events[] = {
+		{ read_number(PMUS "cpu_atom/type"), PMCX_EXCLUDE_KERNEL, 0xc0 },
+		{ read_number(PMUS "cpu_core/type"), PMCX_EXCLUDE_KERNEL, 0xc0 },
+	};
+
+	return pmcx_sampler_open(dev, &(struct pmcx_sampler_options){
+		sizeof(struct pmcx_sampler_options), events, types, .period = PERIOD,
+		.scope = scope, .cpus = cpus,
+	});
+}
+
+TEST_F(sampler, encodings_for_both_types_of_core_add_up_and_one_alone_is_marked)
+{
+	const int last_cpu = (int)sysconf(_SC_NPROCESSORS_ONLN) - 1;
+	const struct pmcx_cpus big = { { 1 } };
+
+	NEED("hybrid model");
+	EXPECT_REFUSED(sample_core_types(self->dev, 1, PMCX_SCOPE_CPUS, &big), ENOENT,
+		       PMCX_REASON_BAD_EVENT);
+	for (unsigned int i = 0; i < 4; i++) {
+		const enum pmcx_scope scope = i < 2 ? PMCX_SCOPE_THREAD : PMCX_SCOPE_CPUS;
+		const unsigned int types = 1 + i % 2;
+		struct pmcx_stream *stream = sample_core_types(self->dev, types, scope, NULL);
+		struct harvest sum = {};
+
+		ASSERT_OPENED(stream);
+		ASSERT_EQ(0, work_on(0, 10) ?: work_on(last_cpu, 10));
+		finish(_metadata, stream, &sum, PERIOD);
+		EXPECT_EQ(10 * types, sum.samples);
+		EXPECT_EQ(types == 1, !!(sum.totals.count.status & PMCX_COUNT_OTHER_CORE));
+		EXPECT_TRUE(types == 1 || !sum.totals.count.status);
+		pmcx_stream_close(stream);
+	}
 }
 
 TEST_F(sampler, sharing_a_counter_is_marked)

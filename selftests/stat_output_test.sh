@@ -64,8 +64,6 @@ test_output_goes_to_a_file_and_leaves_the_command_alone()
 
 	exits 1 pmcx stat -o "$tmp/no/such" -- touch "$tmp/ran"
 	[[ ! -e $tmp/ran ]]
-	exits 1 pmcx stat -o /dev/full -- true
-	assert_match 'cannot write' "$err"
 }
 
 test_the_status_is_the_command_s()

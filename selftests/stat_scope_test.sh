@@ -98,6 +98,23 @@ test_a_cgroup_includes_its_descendants_new_and_removed()
 	assert_near 4000000 "$(awk -F, '$5 ~ /b$/ { sum += $2 } END { print sum }' <<<"$err")" 2
 }
 
+test_a_cgroup_whose_path_is_too_long_is_named_by_its_inode()
+{
+	local name
+
+	need cgroup2
+	new_cgroup pmcx-deep
+	name=$(printf %0255d 0)
+	cd "$cgroup"
+	for _ in {1..16}; do
+		mkdir "$name"
+		cd "$name"
+		defer eval "cd .. && rmdir $name"
+	done
+	count -e instructions:u -G pmcx-deep -- sh -c 'echo 0 >cgroup.procs; exec loop 4000000'
+	assert_near 4000000 "$(value "pmcx-deep//$(stat -c %i .)")" 1
+}
+
 test_a_task_that_moves_is_charged_to_each_cgroup()
 {
 	need cgroup2

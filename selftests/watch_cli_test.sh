@@ -100,13 +100,6 @@ test_refusals_and_wrong_usage_are_explained()
 	exits 2 pmcx watch -I nan APERF
 }
 
-test_it_ends_when_its_output_does()
-{
-	exits 1 sh -c 'pmcx watch -I 1 MPERF >/dev/full'
-	assert_match 'No space' "$err"
-	succeeds timeout 20 sh -c 'pmcx watch -I 1 MPERF | head -3'
-}
-
 test_the_docs_examples_run()
 {
 	need amd

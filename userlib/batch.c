@@ -70,6 +70,26 @@ struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_
 	return lib_null(err);
 }
 
+struct pmcx_batch *lib_batch_on(int dev, const struct pmcx_cpus *cpus,
+				const struct pmcx_msr_op *ops, size_t nr_ops, unsigned int flags)
+{
+	struct pmcx_msr_op *all = calloc(pmcx_cpus_count(cpus) * nr_ops, sizeof(*all));
+	struct pmcx_batch *batch;
+	size_t count = 0;
+
+	if (!all)
+		return lib_null(lib_refused(-ENOMEM, NULL));
+	pmcx_for_each_cpu(cpu, cpus) {
+		for (size_t i = 0; i < nr_ops; i++) {
+			all[count] = ops[i];
+			all[count++].cpu = cpu;
+		}
+	}
+	batch = pmcx_batch_open(dev, all, count, flags);
+	free(all);
+	return batch;
+}
+
 static int failed(const struct pmcx_batch *batch, int err, const struct pmcx_refusal *why)
 {
 	lib_refused(err, &(struct pmcx_header){ .refusal = *why });

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Sets of CPUs. */
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "internal.h"
 
-#define ONLINE	"/sys/devices/system/cpu/online"
+/* The kernel's CPULIST_FILE_MAX_BYTES. */
+#define LIST_MAX	(PMCX_MAX_CPUS * 7 / 2)
 
 void pmcx_cpus_add(struct pmcx_cpus *cpus, unsigned int cpu)
 {
@@ -79,23 +78,18 @@ int pmcx_cpus_parse(struct pmcx_cpus *cpus, const char *list)
 	return 0;
 }
 
+int lib_cpus_from_file(struct pmcx_cpus *cpus, const char *path)
+{
+	char list[LIST_MAX];
+
+	if (!lib_read_line(path, list, sizeof(list)))
+		return pmcx_fail(-errno, "cannot read %s: %m", path);
+	return pmcx_cpus_parse(cpus, list);
+}
+
 int pmcx_cpus_online(struct pmcx_cpus *cpus)
 {
-	FILE *file = fopen(ONLINE, "re");
-	char *list = NULL;
-	size_t size;
-	int err;
-
-	if (file && getline(&list, &size, file) > 0) {
-		list[strcspn(list, "\n")] = '\0';
-		err = pmcx_cpus_parse(cpus, list);
-	} else {
-		err = pmcx_fail(errno ? -errno : -EIO, "cannot read " ONLINE ": %m");
-	}
-	free(list);
-	if (file)
-		fclose(file);
-	return err;
+	return lib_cpus_from_file(cpus, "/sys/devices/system/cpu/online");
 }
 
 struct pmcx_cpumask lib_cpumask(const struct pmcx_cpus *cpus)

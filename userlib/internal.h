@@ -7,7 +7,7 @@
 #include <pmcx.h>
 #include <sys/syscall.h>
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#include "shared.h"
 
 /* Starts a request: struct pmcx_info info = { LIB_HEADER(info, 0) }. */
 #define LIB_HEADER(request, bits)	.header = { .size = sizeof(request), .flags = (bits) }

@@ -106,6 +106,19 @@ int pmcx_msr_query(int dev, unsigned int cpu, uint32_t msr, uint64_t mask, unsig
 	return err;
 }
 
+void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
+{
+	struct pmcx_cpus kept = {};
+
+	pmcx_for_each_cpu(cpu, cpus)
+		if (!pmcx_msr_query(dev, cpu, msr, 0, 0, NULL) ||
+		    pmcx_last_refusal()->reason != PMCX_REASON_NARROWED)
+			pmcx_cpus_add(&kept, cpu);
+	/* With none left, the access itself will say why. */
+	if (pmcx_cpus_count(&kept))
+		*cpus = kept;
+}
+
 int pmcx_msr_release(int dev, unsigned int classes)
 {
 	struct pmcx_header header = { .size = sizeof(header), .flags = classes };

@@ -57,21 +57,7 @@ static void add_op(struct script *script, uint32_t msr, uint64_t mask, uint64_t 
 
 static struct pmcx_batch *open_script(const struct pmcx_pmc *pmc, const struct script *script)
 {
-	struct pmcx_msr_op *ops = calloc(pmc->nr_cpus, script->nr_ops * sizeof(*ops));
-	struct pmcx_batch *batch;
-	size_t nr = 0;
-
-	if (!ops)
-		return lib_null(lib_refused(-ENOMEM, NULL));
-	pmcx_for_each_cpu(cpu, &pmc->cpus) {
-		for (unsigned int i = 0; i < script->nr_ops; i++) {
-			ops[nr] = script->ops[i];
-			ops[nr++].cpu = cpu;
-		}
-	}
-	batch = pmcx_batch_open(pmc->dev, ops, nr, 0);
-	free(ops);
-	return batch;
+	return lib_batch_on(pmc->dev, &pmc->cpus, script->ops, script->nr_ops, 0);
 }
 
 static int run_script(const struct pmcx_pmc *pmc, const struct script *script)
@@ -122,25 +108,6 @@ static void close_batches(struct pmcx_pmc *pmc)
 	}
 }
 
-/* A descriptor's CPUs show in which of them it may name, for any register that it may read. */
-static int usable_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
-{
-	struct pmcx_cpus online;
-	int err = pmcx_cpus_online(&online);
-
-	if (err)
-		return err;
-	*cpus = (struct pmcx_cpus){};
-	pmcx_for_each_cpu(cpu, &online) {
-		err = pmcx_msr_query(dev, cpu, msr, 0, 0, NULL);
-		if (!err)
-			pmcx_cpus_add(cpus, cpu);
-		else if (pmcx_last_refusal()->reason != PMCX_REASON_NARROWED)
-			return err;
-	}
-	return pmcx_cpus_count(cpus) ? 0 : err;
-}
-
 struct pmcx_pmc *pmcx_pmc_open(int dev, const struct pmcx_cpus *cpus)
 {
 	struct script script = {};
@@ -151,9 +118,11 @@ struct pmcx_pmc *pmcx_pmc_open(int dev, const struct pmcx_cpus *cpus)
 
 	if (cpus && !pmcx_cpus_count(cpus))
 		return lib_null(pmcx_fail(-EINVAL, "no CPU is given"));
-	err = lib_pmu_find(dev, &pmu) ?: cpus ? 0 : usable_cpus(dev, pmu.select, &usable);
+	err = lib_pmu_find(dev, &pmu) ?: cpus ? 0 : pmcx_cpus_online(&usable);
 	if (err)
 		return lib_null(err);
+	if (!cpus)
+		lib_drop_narrowed_cpus(dev, pmu.select, &usable);
 	cpus = cpus ?: &usable;
 	lib_pmu_choose_counters(dev, pmcx_cpus_next(cpus, -1), &pmu);
 

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <time.h>
 
-#include "common/access.h"
 #include "common/child.h"
 #include "common/cli.h"
 #include "common/domain.h"
@@ -109,7 +108,7 @@ static void probe(struct meter *meter)
 static void write_on(int dev, const struct pmcx_cpus *cpus, const struct pmcx_msr_op *ops,
 		     size_t nr_ops)
 {
-	struct pmcx_batch *batch = cli_check_ptr(cli_batch_on(dev, cpus, ops, nr_ops, 0));
+	struct pmcx_batch *batch = cli_check_ptr(lib_batch_on(dev, cpus, ops, nr_ops, 0));
 
 	cli_check(pmcx_batch_run(batch));
 	pmcx_batch_close(batch);
@@ -146,7 +145,7 @@ static void assign_counters(struct meter *meter)
 	write_on(meter->dev, &cpus, threads, ARRAY_SIZE(threads));
 	cli_one_cpu_per_domain(&cpus, PMCX_DOMAIN_L3);
 	write_on(meter->dev, &cpus, assignments, NR_COLUMNS);
-	meter->reads = cli_check_ptr(cli_batch_on(meter->dev, &cpus, reads, OPS_PER_DOMAIN, 0));
+	meter->reads = cli_check_ptr(lib_batch_on(meter->dev, &cpus, reads, OPS_PER_DOMAIN, 0));
 	find_domains(meter, &cpus);
 }
 

@@ -2,25 +2,6 @@
 #include "common/access.h"
 #include "common/cli.h"
 
-struct pmcx_batch *cli_batch_on(int dev, const struct pmcx_cpus *cpus,
-				const struct pmcx_msr_op *ops, size_t nr_ops, unsigned int flags)
-{
-	struct pmcx_msr_op *all = cli_allocated(calloc(pmcx_cpus_count(cpus) * nr_ops,
-						       sizeof(*all)));
-	struct pmcx_batch *batch;
-	size_t count = 0;
-
-	pmcx_for_each_cpu(cpu, cpus) {
-		for (size_t i = 0; i < nr_ops; i++) {
-			all[count] = ops[i];
-			all[count++].cpu = cpu;
-		}
-	}
-	batch = pmcx_batch_open(dev, all, count, flags);
-	free(all);
-	return batch;
-}
-
 /* CPUs that fail alike are reported once. */
 static bool collect(struct pmcx_batch *batch, const struct pmcx_cpus *cpus, uint64_t *values,
 		    struct pmcx_cpus *good)
@@ -46,7 +27,7 @@ bool cli_read_cpus(int dev, uint32_t msr, const struct pmcx_cpus *cpus, uint64_t
 		   struct pmcx_cpus *good)
 {
 	const struct pmcx_msr_op op = { .msr = msr };
-	struct pmcx_batch *batch = cli_batch_on(dev, cpus, &op, 1, 0);
+	struct pmcx_batch *batch = lib_batch_on(dev, cpus, &op, 1, 0);
 	bool complete = false;
 
 	*good = (struct pmcx_cpus){};

@@ -93,12 +93,39 @@ void cli_catch_signals(void)
 	catch_signals(true);
 }
 
+/* When the output fails, the command must not run on with nobody to wait for it. */
+static void end_child(void)
+{
+	if (running)
+		kill(running, SIGTERM);
+}
+
+static void pipe_closed(int number)
+{
+	end_child();
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void end_child_with_parent(void)
+{
+	static bool done;
+
+	if (done)
+		return;
+	done = true;
+	atexit(end_child);
+	if (signal(SIGPIPE, pipe_closed) == SIG_IGN)
+		signal(SIGPIPE, SIG_IGN);
+}
+
 void cli_child_start(struct cli_child *child)
 {
 	int err;
 
 	running = child->pid;
 	catch_signals(false);
+	end_child_with_parent();
 	send(child->gate, "", 1, MSG_NOSIGNAL);
 	if (read(child->gate, &err, sizeof(err)) == sizeof(err)) {
 		cli_child_wait(child);

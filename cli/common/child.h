@@ -21,7 +21,8 @@ void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *
 
 /*
  * Lets it exec, and exits with 126 or 127 as a shell does if it cannot. From here
- * on, a signal that would end the parent is passed to the child instead.
+ * on, a signal that would end the parent is passed to the child instead, and
+ * a parent that exits first, or meets a closed pipe, sends it SIGTERM.
  */
 void cli_child_start(struct cli_child *child);
 

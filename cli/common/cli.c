@@ -132,14 +132,12 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 
 uint64_t cli_number(const char *what, const char *text, uint64_t min, uint64_t max)
 {
-	uint64_t value;
-	char *end;
+	uint64_t value = 0;
+	const int err = pmcx_number_parse(text, &value);
 
-	errno = 0;
-	value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)text[0]) || *end)
+	if (err == -EINVAL)
 		cli_misuse("%s '%s' is not a number", what, text);
-	if (errno || value < min || value > max)
+	if (err || value < min || value > max)
 		cli_misuse("%s %s is not between %" PRIu64 " and %" PRIu64, what, text, min, max);
 	return value;
 }

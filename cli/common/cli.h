@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#include "shared.h"
+
 #define __printf(text, first)	__attribute__((format(printf, text, first)))
 #define __noreturn		__attribute__((noreturn))
 

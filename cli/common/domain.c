@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <string.h>
-
 #include "common/cli.h"
 #include "common/domain.h"
 
@@ -12,25 +10,14 @@ static const char *const lists[] = {
 
 void cli_domain_cpus(struct pmcx_cpus *cpus, unsigned int cpu, enum pmcx_domain domain)
 {
-	char path[128], *list = NULL;
-	size_t size;
-	FILE *file;
+	char path[128];
 
 	*cpus = (struct pmcx_cpus){};
 	pmcx_cpus_add(cpus, cpu);
 	if (!lists[domain])
 		return;
-
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/%s", cpu, lists[domain]);
-	file = fopen(path, "re");
-	if (!file)
-		return;
-	if (getline(&list, &size, file) > 0) {
-		list[strcspn(list, "\n")] = '\0';
-		cli_check(pmcx_cpus_parse(cpus, list));
-	}
-	free(list);
-	fclose(file);
+	lib_cpus_from_file(cpus, path);
 }
 
 void cli_one_cpu_per_domain(struct pmcx_cpus *cpus, enum pmcx_domain domain)

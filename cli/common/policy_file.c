@@ -8,9 +8,9 @@
 #include "common/cli.h"
 #include "common/number.h"
 #include "common/policy_draft.h"
+#include "common/text.h"
 
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
-#define BLANKS		" \t\f\v"
+#define BLANKS	" \t\f\v"
 
 /* Takes a word off the rest of a line; NULL at its end. */
 static char *next_word(char **rest)
@@ -242,8 +242,6 @@ static int parse_lines(struct draft *draft, char *text)
 	bool first = true;
 	int err = 0;
 
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
 	while (*text && !err) {
 		char *rest, *word = strtok_r(next_line(&text), BLANKS, &rest);
 
@@ -270,10 +268,9 @@ int cli_policy_parse(struct cli_policy_file *file, const char *text, size_t size
 	int err;
 
 	*policy = (struct pmcx_policy){ .budget = PMCX_DEFAULT_BUDGET };
-	if (size > CLI_POLICY_SIZE_MAX)
-		return pmcx_fail(-EFBIG, "%s: past the limit of 1 MiB", file->name);
-	if (memchr(text, '\0', size))
-		return pmcx_fail(-EINVAL, "%s: not text, or UTF-16; save it as UTF-8", file->name);
+	err = cli_text_check(&text, &size);
+	if (err)
+		return pmcx_fail(err, "%s: %s", file->name, pmcx_error());
 
 	copy = cli_allocated(strndup(text, size));
 	draft = cli_allocated(calloc(1, sizeof(*draft)));
@@ -295,17 +292,9 @@ int cli_policy_parse(struct cli_policy_file *file, const char *text, size_t size
 
 void cli_policy_read(struct cli_policy_file *file)
 {
-	FILE *input = strcmp(file->name, "-") ? fopen(file->name, "re") : stdin;
-	char *text = cli_allocated(malloc(CLI_POLICY_SIZE_MAX + 1));
 	size_t size;
+	char *text = cli_text_read(file->name, &size);
 
-	if (!input)
-		cli_die("cannot open %s: %m", file->name);
-	size = fread(text, 1, CLI_POLICY_SIZE_MAX + 1, input);
-	if (ferror(input))
-		cli_die("cannot read %s: %m", file->name);
-	if (input != stdin)
-		fclose(input);
 	cli_check(cli_policy_parse(file, text, size));
 	free(text);
 }

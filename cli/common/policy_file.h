@@ -8,7 +8,6 @@
 
 #define CLI_POLICY_MAGIC	"pmcx-policy"
 #define CLI_POLICY_VERSION	1
-#define CLI_POLICY_SIZE_MAX	(1 << 20)
 
 /**
  * struct cli_policy_file - a file and what it says

@@ -50,19 +50,9 @@ void cli_print_fields(FILE *file, uint32_t msr, uint64_t value)
 
 void cli_usable_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 {
-	struct pmcx_cpus kept = {};
-
 	cli_check(pmcx_cpus_online(cpus));
-	if (!cli_in_job())
-		return;
-
-	pmcx_for_each_cpu(cpu, cpus)
-		if (!pmcx_msr_query(dev, cpu, msr, 0, 0, NULL) ||
-		    pmcx_last_refusal()->reason != PMCX_REASON_NARROWED)
-			pmcx_cpus_add(&kept, cpu);
-	/* With none left, the access itself will say why. */
-	if (pmcx_cpus_count(&kept))
-		*cpus = kept;
+	if (cli_in_job())
+		lib_drop_narrowed_cpus(dev, msr, cpus);
 }
 
 char *cli_cpu_list(const struct pmcx_cpus *cpus)

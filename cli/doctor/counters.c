@@ -204,7 +204,7 @@ static bool check_pmu(const struct pmcx_info *info)
 		next("sudo dmesg | grep -A3 'Performance Events'");
 	}
 
-	if (info->l3_counters && access("/sys/bus/event_source/devices/amd_l3", F_OK)) {
+	if (info->l3_counters && access(LIB_PMUS "/amd_l3", F_OK)) {
 		finding("uncore", VERDICT_NOTE, "the L3 counters have no driver");
 		next("sudo modprobe amd_uncore");
 	}

@@ -36,10 +36,7 @@ static char *copy_line(char line[LINE_SIZE], const char *text)
 
 char *first_line(const char *path, char line[LINE_SIZE])
 {
-	char *text = read_file(path);
-
-	copy_line(line, text);
-	free(text);
+	lib_read_line(path, line, LINE_SIZE);
 	return line;
 }
 

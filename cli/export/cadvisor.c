@@ -4,15 +4,15 @@
  * in the older form, at its top. As for cAdvisor, keys may have any letter case.
  * Groups are flattened, because pooled counters all run together anyway.
  */
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 
 #include "cadvisor.h"
 #include "common/cli.h"
 #include "common/json.h"
+#include "common/number.h"
+#include "common/text.h"
 
-#define BOM		"\xef\xbb\xbf"
 #define BLANKS		" \t\r\n"
 #define PLACE_MAX	64
 
@@ -78,14 +78,11 @@ static int parse_group(struct file *file, json_t *group, bool uncore, const char
 static bool parse_number(json_t *json, uint64_t *number)
 {
 	const char *text = trimmed(json);
-	char *end;
 
 	*number = json_integer_value(json);
 	if (!text)
 		return json_is_integer(json) && json_integer_value(json) >= 0;
-	errno = 0;
-	*number = strtoull(text, &end, 0);
-	return isdigit((unsigned char)*text) && !*end && !errno;
+	return !cli_c_number(text, UINT64_MAX, number);
 }
 
 static bool parse_config(json_t *json, struct cadvisor_event *event)
@@ -200,18 +197,15 @@ static void visit_all(struct file *file, void (*visit)(const struct cadvisor_eve
 int cadvisor_parse(const char *text, size_t size,
 		   void (*visit)(const struct cadvisor_event *event))
 {
-	const size_t start = size >= strlen(BOM) && !memcmp(text, BOM, strlen(BOM)) ?
-			     strlen(BOM) : 0;
 	struct file file = {};
 	json_error_t error;
 	json_t *json;
 	int err;
 
-	if (size > CADVISOR_MAX_SIZE)
-		return pmcx_fail(-ERANGE, "past the limit of %u bytes", CADVISOR_MAX_SIZE);
-	if (memchr(text, '\0', size))
-		return pmcx_fail(-EINVAL, "it has NUL bytes, as UTF-16 does; save it as UTF-8");
-	json = json_loadb(text + start, size - start, JSON_REJECT_DUPLICATES, &error);
+	err = cli_text_check(&text, &size);
+	if (err)
+		return err;
+	json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
 	if (!json)
 		return pmcx_fail(-EINVAL, "line %d: %s", error.line, error.text);
 

@@ -7,7 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CADVISOR_MAX_SIZE	(1U << 20)
 #define CADVISOR_MAX_EVENTS	256
 
 /* With @custom, the rest is as in struct perf_event_attr. */

@@ -12,10 +12,10 @@
 #include <string.h>
 
 #include "cadvisor.h"
+#include "common/text.h"
 #include "export.h"
 
 #define MAX_COUNTERS	1024
-#define PMUS		"/sys/bus/event_source/devices"
 #define PMU_NAME_MAX	64
 
 static const struct {
@@ -175,16 +175,14 @@ static bool find_pmu(uint32_t type, char pmu[PMU_NAME_MAX])
 	glob_t found = {};
 
 	*pmu = '\0';
-	glob(PMUS "/*/type", 0, NULL, &found);
+	glob(LIB_PMUS "/*/type", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc && !*pmu; i++) {
-		FILE *file = fopen(found.gl_pathv[i], "re");
 		char line[16];
 
-		if (file && fgets(line, sizeof(line), file) && strtoul(line, NULL, 10) == type)
+		if (lib_read_line(found.gl_pathv[i], line, sizeof(line)) &&
+		    strtoul(line, NULL, 10) == type)
 			snprintf(pmu, PMU_NAME_MAX, "%s",
 				 strrchr(dirname(found.gl_pathv[i]), '/') + 1);
-		if (file)
-			fclose(file);
 	}
 	globfree(&found);
 	return *pmu;
@@ -208,7 +206,7 @@ static int check_type(const struct cadvisor_event *event, const char *pmu)
 		return 0;
 	return pmcx_fail(-ENOENT,
 			 "no PMU has type %u now; take \"type\" from %s/PMU/type, or list PMU/config=%#llx/ instead",
-			 event->type, PMUS, (unsigned long long)event->config[0]);
+			 event->type, LIB_PMUS, (unsigned long long)event->config[0]);
 }
 
 /* Without a type, cAdvisor takes an uncore event's PMUs from a name like PMU/NAME. */
@@ -276,14 +274,10 @@ static void add_from_file(const struct cadvisor_event *event)
 
 void counters_add_file(const char *path)
 {
-	char *text = cli_allocated(malloc(CADVISOR_MAX_SIZE + 1));
-	FILE *file = fopen(path, "re");
-	const size_t size = file ? fread(text, 1, CADVISOR_MAX_SIZE + 1, file) : 0;
+	size_t size;
+	char *text = cli_text_read(path, &size);
 
-	if (!file || ferror(file))
-		cli_die("cannot read %s: %m", path);
 	if (cadvisor_parse(text, size, add_from_file))
 		cli_die("%s: %s", path, pmcx_error());
-	fclose(file);
 	free(text);
 }

@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <search.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "common/count.h"
 #include "export.h"
 
 #define NS_PER_SECOND	1e9
@@ -35,10 +35,8 @@ struct pmcx_count counter_count(const struct counter *counter, const struct pmcx
 	struct pmcx_count sum = parts[0];
 
 	for (unsigned int i = 1; i < counter->nr_encodings; i++) {
-		sum.value += parts[i].value;
-		sum.time_enabled = MAX(sum.time_enabled, parts[i].time_enabled);
-		sum.time_counted += parts[i].time_counted;
-		sum.status = (sum.status | parts[i].status) & ~PMCX_COUNT_OTHER_CORE;
+		cli_count_merge(&sum, &parts[i]);
+		sum.status &= ~PMCX_COUNT_OTHER_CORE;
 	}
 	return sum;
 }
@@ -75,11 +73,8 @@ static void add_counts(struct pmcx_count *sums, const struct pmcx_table *table, 
 {
 	const struct pmcx_count *counts = counts_of(table, row);
 
-	for (unsigned int i = 0; i < table->nr_events; i++) {
-		sums[i].value += counts[i].value;
-		sums[i].time_enabled += counts[i].time_enabled;
-		sums[i].time_counted += counts[i].time_counted;
-	}
+	for (unsigned int i = 0; i < table->nr_events; i++)
+		cli_count_add(&sums[i], &counts[i]);
 }
 
 static int compare_paths(const void *a, const void *b)

@@ -8,10 +8,10 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/child.h"
+#include "common/clock.h"
 #include "export.h"
 
 #define DEFAULT_HOST	"127.0.0.1"
@@ -44,14 +44,6 @@ static struct page *newest;
 static struct client clients[MAX_CLIENTS];
 static struct text (*make_text)(void);
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
-
 static void drop_text(struct page *page)
 {
 	free(page->text.data);
@@ -68,7 +60,7 @@ static struct page *page_get(void)
 {
 	struct page **slot = pages;
 
-	if (!newest || now() - newest->made > SHARE_NS) {
+	if (!newest || cli_now() - newest->made > SHARE_NS) {
 		for (size_t i = 1; i < MAX_PAGES && *slot; i++)
 			if (!pages[i] || pages[i]->made < (*slot)->made)
 				slot = &pages[i];
@@ -76,7 +68,7 @@ static struct page *page_get(void)
 			drop_text(*slot);
 		newest = cli_allocated(calloc(1, sizeof(*newest)));
 		newest->text = make_text();
-		newest->made = now();
+		newest->made = cli_now();
 		*slot = newest;
 	}
 	newest->readers++;
@@ -129,10 +121,12 @@ static void track(void *data __attribute__((unused)), struct MHD_Connection *con
 {
 	struct client *client = find_client(connection);
 
-	if (code == MHD_CONNECTION_NOTIFY_STARTED)
-		*(find_client(NULL) ?: send_oldest_away()) = (struct client){ connection, now() };
-	else if (client)
+	if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+		client = find_client(NULL) ?: send_oldest_away();
+		*client = (struct client){ connection, cli_now() };
+	} else if (client) {
 		client->connection = NULL;
+	}
 }
 
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned int status,
@@ -180,7 +174,7 @@ static enum MHD_Result answer(void *data __attribute__((unused)),
 		return send_hint(connection, strcmp(url, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK);
 
 	page = page_get();
-	client->active = now();
+	client->active = cli_now();
 	return send_response(connection, MHD_HTTP_OK,
 			     MHD_create_response_from_callback(page->text.size, BLOCK_SIZE,
 							       page_read, page, page_put));

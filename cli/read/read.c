@@ -74,18 +74,17 @@ static void print_fields(uint32_t msr, uint64_t value)
 		printf("    %5s  %-20s %#" PRIx64 "\n", "", "(other bits)", unnamed);
 }
 
-/* Prints once for @first and all later CPUs with its value, and adds them to @shown. */
-static void print_alike(const struct reading *reading, int first, struct pmcx_cpus *shown)
+/* Prints once for @first and the CPUs that @next leads to, and adds them to @shown. */
+static void print_alike(const struct reading *reading, int first, const int *next,
+			struct pmcx_cpus *shown)
 {
 	const uint64_t value = reading->values[first];
 	struct pmcx_cpus alike = {};
 	char *list;
 
-	pmcx_for_each_cpu(cpu, &reading->cpus) {
-		if (reading->values[cpu] == value) {
-			pmcx_cpus_add(&alike, cpu);
-			pmcx_cpus_add(shown, cpu);
-		}
+	for (int cpu = first; cpu >= 0; cpu = next[cpu]) {
+		pmcx_cpus_add(&alike, cpu);
+		pmcx_cpus_add(shown, cpu);
 	}
 	list = cli_cpu_list(&alike);
 	printf("  CPU %s: ", list);
@@ -99,18 +98,45 @@ static void print_alike(const struct reading *reading, int first, struct pmcx_cp
 	print_fields(reading->bits.msr, value);
 }
 
+static int compare_cpus(const void *left, const void *right, void *data)
+{
+	const int a = *(const int *)left, b = *(const int *)right;
+	const uint64_t *values = data;
+
+	return (values[a] > values[b]) - (values[a] < values[b]) ?: a - b;
+}
+
+/* Sets next[cpu] to the next CPU that has the same value, or -1. */
+static void link_alike(const struct reading *reading, int *next)
+{
+	const uint64_t *values = reading->values;
+	static int sorted[PMCX_MAX_CPUS];
+	size_t count = 0;
+
+	pmcx_for_each_cpu(cpu, &reading->cpus) {
+		sorted[count++] = cpu;
+		next[cpu] = -1;
+	}
+	qsort_r(sorted, count, sizeof(*sorted), compare_cpus, (void *)values);
+	for (size_t i = 1; i < count; i++)
+		if (values[sorted[i - 1]] == values[sorted[i]])
+			next[sorted[i - 1]] = sorted[i];
+}
+
 static void print_text(const struct reading *reading)
 {
 	const struct pmcx_register *reg = pmcx_register_find(reading->bits.msr);
+	static int next[PMCX_MAX_CPUS];
 	struct pmcx_cpus shown = {};
 
 	if (reg)
 		printf("%s (%#x): %s\n", reading->name, reading->bits.msr, reg->summary);
 	else
 		puts(reading->name);
+	link_alike(reading, next);
 	pmcx_for_each_cpu(cpu, &reading->cpus)
 		if (!pmcx_cpus_has(&shown, cpu))
-			print_alike(reading, cpu, &shown);
+			print_alike(reading, cpu, next, &shown);
 }
 
 /* A CPU that fails does not keep the others from being shown. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From counts to the figures that are shown: differences, sums, estimates and means. */
 #include <math.h>
-#include <sys/param.h>
 
+#include "common/count.h"
 #include "stat.h"
 
 /* Welford's method, which keeps equal values exact. */
@@ -35,18 +35,6 @@ static struct pmcx_count difference(const struct cell *cell, unsigned int flags)
 	return count;
 }
 
-/* Each type of core counts for its own share of the same time; other units for their own. */
-static void add_part(struct pmcx_count *sum, const struct pmcx_count *part, unsigned int flags)
-{
-	sum->value += part->value;
-	sum->time_counted += part->time_counted;
-	sum->status |= part->status;
-	if (flags & PMCX_EVENT_UNCORE)
-		sum->time_enabled += part->time_enabled;
-	else
-		sum->time_enabled = MAX(sum->time_enabled, part->time_enabled);
-}
-
 /* Sums the events that share the name of @first. Returns false if the row has none. */
 static bool sum_parts(const struct session *session, const struct row *row, unsigned int first,
 		      struct pmcx_count *sum)
@@ -64,7 +52,10 @@ static bool sum_parts(const struct session *session, const struct row *row, unsi
 			lacking++;
 		else
 			parts++;
-		add_part(sum, &part, flags);
+		if (flags & PMCX_EVENT_UNCORE)
+			cli_count_add(sum, &part);
+		else
+			cli_count_merge(sum, &part);
 	} while (++event < session->nr_events &&
 		 info_at(session, event)->flags & PMCX_EVENT_SAME_NAME);
 

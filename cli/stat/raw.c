@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "stat.h"
 
 static struct pmcx_pmc *pmc;
@@ -49,7 +50,7 @@ static void open_raw(struct session *session, pid_t child __attribute__((unused)
 static void start_raw(void)
 {
 	cli_check(pmcx_pmc_start(pmc));
-	started = now();
+	started = cli_now();
 	stopped = 0;
 }
 
@@ -63,7 +64,7 @@ static uint32_t status_after(int err)
 
 static void stop_raw(void)
 {
-	stopped = now();
+	stopped = cli_now();
 	status_after(pmcx_pmc_stop(pmc));
 }
 
@@ -88,7 +89,7 @@ static void read_cpu(struct session *session, int cpu, uint64_t time, uint64_t *
 
 static void read_raw(struct session *session)
 {
-	const uint64_t time = (stopped ?: now()) - started;
+	const uint64_t time = (stopped ?: cli_now()) - started;
 	uint64_t *values = last_values;
 
 	status_after(pmcx_pmc_read(pmc));

@@ -2,6 +2,7 @@
 /* The rows of the output, in the order of their first appearance. */
 #include <search.h>
 
+#include "common/count.h"
 #include "stat.h"
 
 static void *index_of_rows;
@@ -36,10 +37,7 @@ void cell_add(struct cell *cell, const struct pmcx_count *count)
 	if (!cell->present)
 		cell->now = (struct pmcx_count){};
 	cell->present = true;
-	cell->now.value += count->value;
-	cell->now.time_enabled += count->time_enabled;
-	cell->now.time_counted += count->time_counted;
-	cell->now.status |= count->status;
+	cli_count_add(&cell->now, count);
 }
 
 /* Drops the latest reading, and keeps the figures of earlier runs. */

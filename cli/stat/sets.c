@@ -194,7 +194,9 @@ static char *cgroup_path(const char *top, const struct pmcx_table *table, unsign
 
 	while (index && length && top[length - 1] == '/')
 		length--;
-	pmcx_table_path(table, index, path, sizeof(path));
+	/* No true path has two slashes in a row. */
+	if (pmcx_table_path(table, index, path, sizeof(path)) < 0)
+		snprintf(path, sizeof(path), "//%llu", table->rows[index].id);
 	return cli_allocated(asprintf(&whole, "%.*s%s", length, top, path) < 0 ? NULL : whole);
 }
 

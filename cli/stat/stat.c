@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "common/child.h"
+#include "common/clock.h"
 #include "stat.h"
 
-#define NSEC_PER_SEC	1000000000ULL
-#define NEVER		UINT64_MAX
+#define NEVER	UINT64_MAX
 
 /* Raw counters have to be read before they can wrap twice. */
 #define RAW_READ_PERIOD	(600 * NSEC_PER_SEC)
@@ -25,14 +25,6 @@ struct run {
 	unsigned int nr_awaited;
 	uint64_t started, shown;
 };
-
-uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
-}
 
 static void await(struct run *run, pid_t pid)
 {
@@ -61,7 +53,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 {
 	const bool awaiting = run->nr_awaited;
 
-	for (uint64_t time = now(); time < deadline; time = now()) {
+	for (uint64_t time = cli_now(); time < deadline; time = cli_now()) {
 		const struct timespec left = {
 			.tv_sec = (deadline - time) / NSEC_PER_SEC,
 			.tv_nsec = (deadline - time) % NSEC_PER_SEC,
@@ -97,14 +89,15 @@ static bool follow(struct session *session, struct run *run)
 	const uint64_t end = options->timeout ? run->started + options->timeout : NEVER;
 
 	for (uint64_t count = 1;; count++) {
-		const uint64_t time = now(), next = time + period - (time - run->started) % period;
+		const uint64_t time = cli_now();
+		const uint64_t next = time + period - (time - run->started) % period;
 
 		if (!wait_until(run, MIN(next, end)))
 			return false;
 		if (end <= next || count == options->interval_count)
 			return true;
 		if (options->interval) {
-			take_reading(session, run, now());
+			take_reading(session, run, cli_now());
 		} else if (options->raw) {
 			run->counting->read(session);
 			rows_restart(session);
@@ -160,7 +153,7 @@ static int run_once(struct session *session)
 	bool time_is_up;
 
 	prepare(session, &run);
-	run.started = now();
+	run.started = cli_now();
 	run.shown = run.started;
 	run.counting->start();
 	if (run.child.pid)
@@ -170,7 +163,7 @@ static int run_once(struct session *session)
 	if (run.child.pid && !time_is_up)
 		status = reap(session, &run, false);
 	run.counting->stop();
-	take_reading(session, &run, now());
+	take_reading(session, &run, cli_now());
 	run.counting->close();
 	return run.child.pid && time_is_up ? reap(session, &run, true) : status;
 }

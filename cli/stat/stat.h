@@ -147,7 +147,4 @@ void cell_add(struct cell *cell, const struct pmcx_count *count);
 void rows_restart(struct session *session);
 void rows_next_interval(struct session *session);
 
-/* stat.c */
-uint64_t now(void);
-
 #endif

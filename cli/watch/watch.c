@@ -6,11 +6,11 @@
 
 #include "common/child.h"
 #include "common/cli.h"
+#include "common/clock.h"
 #include "common/domain.h"
 #include "common/energy.h"
 #include "common/grow.h"
 #include "common/register.h"
-#include "common/tsc.h"
 #include "watch.h"
 
 #define MSR_MPERF	0xe7

@@ -15,9 +15,8 @@
 #include "power.h"
 #include "undo.h"
 
+/* Guards these two as well. */
 DEFINE_MUTEX(pmcx_write_mutex);
-
-/* Both change under that. */
 static bool suspending;
 static bool shutting_down;
 

@@ -26,9 +26,9 @@ static void add_row(int dev, const struct pmcx_register *reg)
 {
 	for (uint32_t i = 0; i < reg->count && nr_known < MOST_REGISTERS; i++) {
 		const uint32_t msr = reg->msr + i * reg->stride;
+		uint64_t value;
 
-		if (pmcx_msr_query(dev, 0, msr, 0, 0, NULL) &&
-		    pmcx_last_refusal()->reason == PMCX_REASON_ABSENT)
+		if (pmcx_msr_read(dev, 0, msr, &value))
 			continue;
 		known[nr_known].msr = msr;
 		known[nr_known++].lease = reg->lease;

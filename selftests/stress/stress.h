@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#include "shared.h"
 
 #define CGROUP_ROOT	"/sys/fs/cgroup"
 #define CGROUP_TOP	CGROUP_ROOT "/pmcx-stress"

@@ -7,7 +7,7 @@
 #include <perfmon/perf_event.h>	/* Linux's own cannot stand beside it */
 #include <pmcx/events.h>
 
-#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#include "shared.h"
 
 #define TEXT_MAX	PMCX_EVENT_NAME_MAX
 #define WORD_MAX	64

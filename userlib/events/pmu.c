@@ -2,40 +2,23 @@
 /* PMUs as sysfs describes them. Nothing is read before a name needs it. */
 #include <ctype.h>
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
-
-#define DEVICES	"/sys/bus/event_source/devices"
 
 /* Reads @pmu's file @prefix@name@suffix into TEXT_MAX bytes. */
 static bool read_file(const struct pmu *pmu, const char *prefix, const char *name,
 		      const char *suffix, char *text)
 {
 	char path[PATH_MAX];
-	ssize_t length;
-	int fd;
 
-	if (pmu->formats)
-		return false;
-	snprintf(path, sizeof(path), DEVICES "/%s/%s%s%s", pmu->name, prefix, name, suffix);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	length = read(fd, text, TEXT_MAX - 1);
-	close(fd);
-	if (length < 0)
-		return false;
-	text[length] = '\0';
-	text[strcspn(text, "\n")] = '\0';
-	return true;
+	snprintf(path, sizeof(path), LIB_PMUS "/%s/%s%s%s", pmu->name, prefix, name, suffix);
+	return !pmu->formats && lib_read_line(path, text, TEXT_MAX);
 }
 
 /* An event's other files have a suffix, like .scale. */
@@ -50,7 +33,7 @@ static int list_files(const char *pmu, const char *directory, struct dirent ***f
 	char path[PATH_MAX];
 	int count;
 
-	snprintf(path, sizeof(path), DEVICES "/%s/%s", pmu, directory);
+	snprintf(path, sizeof(path), LIB_PMUS "/%s/%s", pmu, directory);
 	*files = NULL;
 	count = scandir(path, files, is_plain, versionsort);
 	return count < 0 ? 0 : count;
@@ -211,7 +194,7 @@ static int load_from_sysfs(struct pmu *pmu)
 	pmu->uncore = read_file(pmu, "", "cpumask", "", text);
 	pmu->type = read_type(pmu);
 	if (!err && !pmu->type)
-		return pmcx_fail(-EIO, "cannot read " DEVICES "/%s/type: %m", pmu->name);
+		return pmcx_fail(-EIO, "cannot read " LIB_PMUS "/%s/type: %m", pmu->name);
 	return err;
 }
 

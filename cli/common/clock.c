@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <stdint.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "common/tsc.h"
+#include "common/clock.h"
+
+uint64_t cli_now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
 
 struct instant {
 	uint64_t tsc;
@@ -18,15 +25,13 @@ static struct instant now(void)
 
 	for (int i = 0; i < 8; i++) {
 		const uint64_t before = __builtin_ia32_rdtsc();
-		struct timespec time;
-		uint64_t took;
+		const uint64_t ns = cli_now();
+		const uint64_t took = __builtin_ia32_rdtsc() - before;
 
-		clock_gettime(CLOCK_MONOTONIC, &time);
-		took = __builtin_ia32_rdtsc() - before;
 		if (took < least) {
 			least = took;
 			best.tsc = before + took / 2;
-			best.ns = time.tv_sec * 1000000000ULL + time.tv_nsec;
+			best.ns = ns;
 		}
 	}
 	return best;
