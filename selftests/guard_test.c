@@ -237,13 +237,21 @@ FIXTURE_VARIANT(guard) {
 
 #define WHO(name, open, ...)	FIXTURE_VARIANT_ADD(guard, name) { open, __VA_ARGS__ }
 
-/*
- *	 constant  activity  other     core PMU  unknown   forbidden sets     samp. the rest
- */
+/*	 constant  activity  other     core PMU  unknown   forbidden sets     samp. the rest */
 #define PLAIN \
 	"....RRRRR PPPPPPPPP PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP ....PP."
+#define MEMBER \
+	"....RRRRR PPPPPPPPP .......PP PPPPPPPPP ....SSSSS FFFFFFFFF ..PiPPPP ...PP ....PP."
+#define PERFMON \
+	"....RRRRR ....RRRRR PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF ........ ..... ....PP."
+#define RAWIO \
+	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP ......."
 #define ROOT \
 	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF ........ ..... ......."
+#define READ_ONLY \
+	"....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... ....RR."
+#define NARROWED \
+	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. ....NN."
 #define LOCKED_DOWN \
 	"....RRRRR ....RRRRR ....LLLLL ....LLLKK SSSSSSSSS FFFFFFFFF ........ ..... ......."
 
@@ -251,18 +259,13 @@ WHO(plain_user, plain, PLAIN);
 WHO(root_in_a_user_namespace, in_namespace, PLAIN);
 WHO(root_with_a_users_descriptor, user_to_root, PLAIN);
 WHO(setuid_child_of_a_user, plain, PLAIN, true);
+WHO(group_member, member, MEMBER);
+WHO(cap_perfmon, perfmon, PERFMON);
+WHO(cap_sys_rawio, rawio, RAWIO);
 WHO(root, root, ROOT);
 WHO(user_with_roots_descriptor, root_to_user, ROOT);
-WHO(group_member, member,
-	"....RRRRR PPPPPPPPP .......PP PPPPPPPPP ....SSSSS FFFFFFFFF ..PiPPPP ...PP ....PP.");
-WHO(cap_perfmon, perfmon,
-	"....RRRRR ....RRRRR PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF ........ ..... ....PP.");
-WHO(cap_sys_rawio, rawio,
-	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP .......");
-WHO(read_only_descriptor, read_only,
-	"....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... ....RR.");
-WHO(narrowed_descriptor, narrowed,
-	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. ....NN.");
+WHO(read_only_descriptor, read_only, READ_ONLY);
+WHO(narrowed_descriptor, narrowed, NARROWED);
 WHO(lockdown_for_integrity, integrity, LOCKED_DOWN);
 WHO(lockdown_for_confidentiality, confidentiality, LOCKED_DOWN);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * faults SEED VARIANTS: for so many requests of each type, fail each allocation
- * and each user copy in turn, and then each access to one of its registers.
- * A request that fails must have changed nothing. With more than one variant, the
+ * faults SEED VARIANTS [load]: for so many requests of each type, fail each
+ * allocation and each user copy in turn, and then each access to one of its
+ * registers. A request that fails must have changed nothing. With "load", the
  * same goes for loading the module.
  */
 #include <errno.h>
@@ -212,6 +212,7 @@ static void sweep_load(void)
 	const unsigned int plenty = 1 << 30, last_steps = 120;
 	unsigned int steps;
 
+	expect_kernel_log("^kobject: kobject_add_internal failed for (pmcx|misc) .error: -12");
 	MUST(module_unload());
 	arm_kernel(plenty);
 	MUST(module_load());
@@ -272,7 +273,7 @@ int main(int argc, char **argv)
 	registers_compare(&registers, true, "at the end");
 	close(observer);
 	close(references);
-	if (variants > 1)
+	if (argc > 3)
 		sweep_load();
 	printf("%lu faults, of which %lu made the call fail\n", injected, refused);
 	if (!refused)

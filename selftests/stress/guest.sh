@@ -32,17 +32,17 @@ selftests()
 	./run "$@" | grep -E '^(# )?not ok|^# Totals' || true
 }
 
-save_coverage()
+# Not through a shared directory, which does not survive a suspend.
+print_coverage()
 {
-	local into file
-
-	into=$(mktemp -d /share/XXXXXX)
 	rmmod pmcx
 	cd "$(find /sys/kernel/debug/gcov -type d -name kbuild)"
+	# debugfs gives them no size, which tar would believe.
 	find . -name '*.gcda' | while read -r file; do
-		mkdir -p "$into/${file%/*}"
-		cat "$file" >"$into/$file"
+		mkdir -p "/tmp/gcov/${file%/*}"
+		cat "$file" >"/tmp/gcov/$file"
 	done
+	tar -C /tmp/gcov -cz . | base64 | sed 's/^/gcov: /'
 }
 
 # The second kernel has no pmcx, and gives the rig its verdict itself.
