@@ -87,7 +87,7 @@ static void write_script(const struct pmcx_pmc *pmc, enum action action, struct 
 	}
 }
 
-static int act(struct pmcx_pmc *pmc, enum action action)
+static int prepare(struct pmcx_pmc *pmc, enum action action)
 {
 	if (!pmc->programmed)
 		return pmcx_fail(-EINVAL, "no counter is programmed");
@@ -97,7 +97,12 @@ static int act(struct pmcx_pmc *pmc, enum action action)
 		write_script(pmc, action, &script);
 		pmc->batches[action] = open_script(pmc, &script);
 	}
-	return pmc->batches[action] ? pmcx_batch_run(pmc->batches[action]) : -errno;
+	return pmc->batches[action] ? 0 : -errno;
+}
+
+static int act(struct pmcx_pmc *pmc, enum action action)
+{
+	return prepare(pmc, action) ?: pmcx_batch_run(pmc->batches[action]);
 }
 
 static void close_batches(struct pmcx_pmc *pmc)
@@ -237,7 +242,8 @@ int pmcx_pmc_overflow_after(struct pmcx_pmc *pmc, unsigned int counter, uint32_t
 
 int pmcx_pmc_start(struct pmcx_pmc *pmc)
 {
-	const int err = act(pmc, START);
+	/* Otherwise the counters would count the making of the batch that stops them. */
+	const int err = prepare(pmc, STOP) ?: act(pmc, START);
 
 	pmc->running |= !err;
 	return err;

@@ -38,11 +38,18 @@ static bool move_to(int cpu)
 	return !sched_setaffinity(0, sizeof(one), (cpu_set_t *)&one);
 }
 
+/* Of the fixed counters, only the first counts instructions. */
+static unsigned int counters_to_share(const struct pmcx_info *info)
+{
+	return MIN(info->counters + !!info->fixed_counters, MAX_PROBES);
+}
+
 /* Keeps the trial with the most counters, or of those one in which all were right. */
 static int best_trial(method *try, int dev, const struct pmcx_info *info, int cpu,
 		      struct trial *best)
 {
-	const unsigned int enough = try == try_pooled ? 1 : info->counters;
+	const unsigned int enough = try == try_pooled ? 1 :
+				    try == try_raw ? info->counters : counters_to_share(info);
 
 	*best = (struct trial){};
 	for (int i = 0; i < TRIES && (best->wrong || best->nr_counters < enough); i++) {
@@ -147,10 +154,9 @@ static bool check_lease(int dev)
 	return i < count;
 }
 
-/* Of the fixed counters, only the first counts instructions. */
 static void report_holders(const struct pmcx_info *info, unsigned int nr_free)
 {
-	const unsigned int all = MIN(info->counters + !!info->fixed_counters, MAX_PROBES);
+	const unsigned int all = counters_to_share(info);
 	const bool watchdog = watchdog_runs() && !info->fixed_counters;
 	const unsigned int held = all - MIN(nr_free, all);
 
