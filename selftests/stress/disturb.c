@@ -57,15 +57,19 @@ static bool smt(void)
 	return flip(SMT_CONTROL, "off", "on");
 }
 
+/*
+ * Freezing can fail without pmcx, as when an exec waits in de_thread() for a thread
+ * that has been frozen. The stacks that tell are below the console's level.
+ */
 static bool suspend(void)
 {
 	int err;
 
 	nap(4000);
 	err = write_text("/sys/power/state", "mem");
-	/* The stacks of those tasks are below the console's level. */
-	if (err == -EBUSY)
-		run("dmesg | grep -A 60 'refusing to freeze'");
+	if (err == -EBUSY && run("dmesg -c | sed -n '/refusing to freeze/,/Restarting tasks/p' |"
+				 "grep -v ' ? ' | tee /dev/stderr | grep -F '[pmcx]'"))
+		fail("a task in pmcx has kept the machine from sleeping");
 	return !err;
 }
 

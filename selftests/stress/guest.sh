@@ -119,8 +119,6 @@ bring_online()
 modprobe msr
 mkdir /sys/fs/cgroup/pmcx-stress
 echo 0 >/proc/sys/kernel/nmi_watchdog
-# On a busy host, one system call can outlast the usual 20 seconds.
-echo 100000 >/sys/power/pm_freeze_timeout
 for step; do
 	echo "$step"
 	$step

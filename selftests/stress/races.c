@@ -195,6 +195,7 @@ int main(int argc, char **argv)
 	MUST(stage == MAP_FAILED ? -1 : prctl(PR_SET_CHILD_SUBREAPER, 1));
 	calm_down();
 	expect_kernel_log("no longer affine to cpu");
+	expect_kernel_log("^Freezing user space processes failed");
 	registers_find();
 
 	for (double left = length; left > 1; left = end - seconds()) {
