@@ -15,11 +15,7 @@ static const char *const configs[CONFIGS] = { "config", "config1", "config2" };
 
 static int parse_number(const char *name, const char *text, uint64_t *value)
 {
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)*text) || *end || errno)
+	if (pmcx_number_parse(text, value))
 		return pmcx_fail(-EINVAL, "%s=%s: not a 64-bit number; hex starts with 0x", name,
 				 text);
 	return 0;
