@@ -90,8 +90,11 @@ TEST_F(capped, what_does_not_fit_is_an_error_and_nobody_is_killed)
 
 	EXPECT_REFUSED(SAMPLER(self->dev, "page-faults:u", .rings.size = PMCX_MAX_RING_SIZE),
 		       ENOMEM, PMCX_REASON_NONE);
+	/* Newer kernels leave it to a worker to free what a failed vmalloc() had got. */
+	sleep(1);
 	EXPECT_EQ(-1, ioctl(self->dev, PMCX_BATCH_OPEN, &batch));
 	EXPECT_EQ(ENOMEM, errno);
+	sleep(1);
 	EXPECT_NE(NULL, SAMPLER(self->dev, "page-faults:u"));
 }
 

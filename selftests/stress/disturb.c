@@ -104,7 +104,7 @@ static bool watchdog(void)
 
 static bool kvm(void)
 {
-	return run("modprobe -q kvm_amd && modprobe -qr kvm_amd");
+	return !is_intel() && run("modprobe -q kvm_amd && modprobe -qr kvm_amd");
 }
 
 static bool resctrl(void)
