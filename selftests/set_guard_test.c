@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 7.3/zen5
 /* What a site grants for counting, and what becomes of a set when that changes. */
+#include <poll.h>
+
 #include "lib/test.h"
 #include "lib/msr.h"
 #include "lib/sets.h"
@@ -126,6 +128,21 @@ TEST_F(guard, narrowing_ends_the_sets_that_need_what_it_gives_up)
 	ASSERT_DONE(pmcx_narrow(self->dev, NULL, 0, NULL, 0));
 	EXPECT_STREQ("oRRRRR", working(all));
 	EXPECT_STREQ("o-----", working(open_kinds(self->dev)));
+}
+
+TEST_F(guard, revocation_wakes_whoever_waits_for_the_last_task)
+{
+	struct pmcx_set *set = SET(self->dev, "task-clock", .scope = PMCX_SCOPE_PROCESS,
+				   .target = 1);
+	struct pollfd ended;
+
+	ASSERT_MADE(set);
+	if (!fork())
+		_exit(sleep(1) || pmcx_narrow(self->dev, NULL, 0, NULL, 0));
+	ended = (struct pollfd){ pmcx_set_fd(set) };
+	EXPECT_EQ(1, poll(&ended, 1, -1));
+	EXPECT_EQ(POLLHUP, ended.revents);
+	wait(NULL);
 }
 
 TEST_F(guard, a_lowered_budget_takes_counters_back_and_marks_their_counts)

@@ -55,7 +55,7 @@ enum pmcx_scope {
  * @reserved: 0
  *
  * The descriptor of a thread's or a process's set polls as POLLHUP once the
- * last task has left it.
+ * last task has left it, or it has been revoked.
  */
 struct pmcx_set_open {
 	struct pmcx_header header;
