@@ -3,6 +3,7 @@
 /* The pool: sharing, its budget, and where it runs. And sets that count CPUs. */
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 
 #include "lib/perf.h"
 #include "lib/sets.h"
@@ -114,6 +115,39 @@ TEST_F(pool, a_pmu_that_others_have_pinned_is_not_taken_for_free)
 	spin(ROUNDS);
 	EXPECT_EQ(PMCX_COUNT_PARTIAL, first_count(set).status);
 	EXPECT_EQ(0, first_count(set).time_counted);
+}
+
+/* Among pinned events, perf serves the oldest first. */
+TEST_F(pool, a_counter_that_perf_takes_away_is_marked_and_got_back)
+{
+	const unsigned int nr_rivals = self->info.counters;
+	struct pmcx_count lost, later;
+	struct pmcx_set *set;
+	int rivals[32];
+
+	ASSERT_EQ(0, pin_to_cpu(0));
+	for (unsigned int i = 0; i < nr_rivals; i++) {
+		rivals[i] = perf_open_on_cpu(PERF_COUNT_HW_BRANCH_MISSES, 0, true);
+		ASSERT_EQ(0, ioctl(rivals[i], PERF_EVENT_IOC_DISABLE, 0));
+	}
+	set = open_set("branches:u", .flags = PMCX_SET_POOL_ONLY | PMCX_SET_USER_READ);
+	ASSERT_NE(NULL, set);
+	for (unsigned int i = 0; i < nr_rivals; i++)
+		ASSERT_EQ(0, ioctl(rivals[i], PERF_EVENT_IOC_ENABLE, 0));
+	EXPECT_FALSE(pmcx_set_is_mapped(set));
+	spin(ROUNDS);
+	lost = first_count(set);
+	EXPECT_EQ(PMCX_COUNT_PARTIAL, lost.status);
+	EXPECT_GT(ROUNDS, lost.value);
+
+	sleep(1);
+	for (unsigned int i = 0; i < nr_rivals; i++)
+		close(rivals[i]);
+	sleep(2);
+	spin(ROUNDS);
+	later = first_count(set);
+	EXPECT_NEAR(ROUNDS, SLACK, later.value - lost.value);
+	EXPECT_EQ(PMCX_COUNT_PARTIAL, later.status);
 }
 
 TEST_F(pool, a_merged_event_takes_two_counters)

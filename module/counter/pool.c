@@ -20,6 +20,9 @@
 /* One for the NMI watchdog, and one for perf or KVM. */
 #define COUNTERS_LEFT	2
 
+/* perf does not tell when others give their counters back. */
+#define RETRY_DELAY	HZ
+
 /**
  * struct pool_counter - one event on one CPU
  * @event: NULL while it does not run, and for context switches
@@ -47,6 +50,9 @@ static unsigned long used_slots;
 static LIST_HEAD(claims);
 static u32 site_budget = PMCX_DEFAULT_BUDGET;
 static bool pool_asleep;
+
+static void repair(struct work_struct *work);
+static DECLARE_DELAYED_WORK(retry_work, repair);
 
 #define for_each_slot(slot, slots)						\
 	for (unsigned long __rest = (slots) & ~BIT(PMCX_SLOT_CLOCK);		\
@@ -124,7 +130,7 @@ static void update_cpu(unsigned int cpu)
 {
 	const bool usable = !pool_asleep && READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->online);
 	struct perf_event *events[PMCX_NR_SLOTS];
-	u32 live = live_slots(cpu), claimed = 0, run = 0;
+	u32 live = live_slots(cpu), claimed = 0, run = 0, hopeful = 0;
 	unsigned int slot, room = budget();
 
 	for_each_slot(slot, used_slots) {
@@ -150,6 +156,8 @@ static void update_cpu(unsigned int cpu)
 
 		/* If it was made and still does not run, others have all the counters. */
 		counter->err = err ?: -ENOSPC;
+		if (err != -ENOSPC && err != -ENOENT)
+			hopeful |= BIT(slot);
 		if (err)
 			continue;
 		room -= counter->weight;
@@ -159,6 +167,8 @@ static void update_cpu(unsigned int cpu)
 	if (run != live)
 		run = pmcx_meter_connect(cpu, run, events);
 	release_others(cpu, run);
+	if (hopeful & ~run)
+		schedule_delayed_work(&retry_work, RETRY_DELAY);
 	cond_resched();
 }
 
@@ -380,4 +390,5 @@ void pmcx_pool_exit(void)
 {
 	pmcx_power_unwatch(&pool_watch);
 	pmcx_kick_flush(&repair_kick);
+	cancel_delayed_work_sync(&retry_work);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A set at its limit of live cgroups, and one past it. */
+/* A set that nobody reads while cgroups come and go; one at its limit, and one past it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,6 +12,9 @@
 
 #define ROUNDS	1000000ULL
 #define SLACK	20000
+
+/* More removed cgroups than a set keeps for its next table. */
+#define CHURN	5000
 
 static const char *name_of(unsigned int number)
 {
@@ -54,11 +57,31 @@ static void expect_whole(const char *which, struct pmcx_set *set)
 		fail("%s: %u rows, of which %u have the loop", which, table->nr_rows, busy);
 }
 
+static void churn(void)
+{
+	struct pmcx_set *set = open_top();
+	const struct pmcx_table *table;
+
+	for (unsigned int i = 0; i < CHURN; i++) {
+		MUST(mkdir(name_of(i), 0755));
+		if (!i)
+			spin_in(i);
+		MUST(rmdir(name_of(i)));
+	}
+	table = pmcx_set_table(set);
+	if (table->nr_rows >= CHURN / 2 || table->counts->status ||
+	    !count_near(2 * ROUNDS, SLACK, table->counts->value))
+		fail("after the churn: %u rows, and a count of %llu with status %#x",
+		     table->nr_rows, table->counts->value, table->counts->status);
+	pmcx_set_close(set);
+}
+
 int main(void)
 {
 	struct pmcx_set *early, *late;
 
 	MUST(chdir(CGROUP_TOP));
+	churn();
 	early = open_top();
 	for (unsigned int i = 1; i <= PMCX_MAX_CGROUPS; i++) {
 		MUST(mkdir(name_of(i), 0755));
