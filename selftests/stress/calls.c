@@ -178,6 +178,7 @@ int main(int argc, char **argv)
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 	if (request != ARENA)
 		fail("cannot map the arena: %m");
+	expect_kernel_log("^__vm_enough_memory: .* comm: calls");
 	if (!privileged)
 		become_user_with_rules();
 	caller_start();

@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "inspect.h"
 
-/* In the rig's 7.3: the direct map, vmalloc and the page array; then the kernel and modules. */
+/* As in the rig's 7.3, and no wider: a spoilt pointer makes odd words of a caller's own bytes. */
 static bool is_kernel_address(uint64_t word)
 {
-	return (word >= 0xffff888000000000 && word < 0xfffffe8000000000) ||
-	       (word >= 0xffffffff81000000 && word < 0xffffffffc0000000);
+	switch (word >> 32) {
+	case 0xffff8880:	/* the direct map */
+	case 0xffffc900:	/* vmalloc */
+	case 0xffffe8ff:	/* per-CPU data */
+	case 0xffffea00:	/* the page array */
+	case 0xfffffe00:	/* entry stacks */
+		return true;
+	default:		/* the kernel and its modules */
+		return word >= 0xffffffff81000000 && word < 0xffffffffc0000000;
+	}
 }
 
 static bool is_poison(uint32_t word)
