@@ -10,7 +10,7 @@
 #include "common/job.h"
 #include "trace.h"
 
-#define POLL_US		50000
+#define POLL_MS		50
 /* The kernel takes a filter of less than a page. */
 #define REGISTERS_MAX	200
 
@@ -93,8 +93,11 @@ static void follow(pid_t child)
 
 		horizon = show(horizon);
 		fflush(stdout);
-		if (!more)
-			usleep(POLL_US);
+		/* With nothing to write, a reader that has gone would never be noticed. */
+		if (!more && poll(&(struct pollfd){ .fd = STDOUT_FILENO }, 1, POLL_MS) > 0) {
+			raise(SIGPIPE);
+			break;
+		}
 	}
 	tracefs_trace_off(tracer.instance);
 	while (!ferror(stdout) && tracer_read(&tracer))

@@ -12,8 +12,8 @@ demo:
 
 test-kernels: $(addprefix test-kernel-,5.10 6.1-cloud 6.12-rt)
 
-# There, sets are always read by ioctl, and the closed-pipe case of pmcx trace hangs.
-test-kernel-5.10: lacking := -x page_test -x set_guard_test -x trace_cli_test.sh
+# There, sets are always read by ioctl, and mapped memory is charged to no cgroup.
+test-kernel-5.10: lacking := -x page_test -x set_guard_test -x limits_test
 
 test-kernel-%:
 	@MAKEFLAGS= selftests/vm/test -k $* -p zen2 $(lacking) $(TESTS)
