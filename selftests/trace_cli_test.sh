@@ -107,7 +107,7 @@ test_a_closed_pipe_or_a_full_disk_ends_it_cleanly()
 	succeeds bash -c 'pmcx trace | head -n 1'
 	assert_match ' kernel ' "$out"
 	succeeds timeout 20 bash -c 'pmcx trace 0x12345 | true'
-	refused 1 'No space' bash -c 'pmcx trace >/dev/full'
+	refused 1 'No space' bash -c 'pmcx trace -- sh -c "pmcx read TSC >/dev/null" >/dev/full'
 	assert_no_match pmcx-trace "$(ls $INSTANCES)"
 }
 

@@ -7,6 +7,8 @@
 /* Instructions in one turn of the longest loop that counts as spinning. */
 #define SPIN_MAX	128
 #define PAUSE_TICKS	2000
+#define PAUSES_PER_NAP	32
+#define NAP_US		20
 #define TRESPASSES_MAX	1024
 
 static struct {
@@ -17,6 +19,18 @@ static struct {
 /* The latest ones, so that the kernel's probes at boot cannot crowd others out. */
 static struct model_trespass trespasses[TRESPASSES_MAX];
 static uint64_t nr_trespasses;
+
+/*
+ * With parallel vCPUs, each PAUSE takes QEMU's big lock. That is not fair, so one
+ * that spins can keep another from its APIC for minutes, unless it rests.
+ */
+static void let_others_run(void)
+{
+	static __thread unsigned int pauses;
+
+	if (qemu_tcg_mttcg_enabled() && ++pauses % PAUSES_PER_NAP == 0)
+		g_usleep(NAP_US);
+}
 
 void helper_pmu_pause(CPUX86State *env, target_ulong ip)
 {
@@ -29,6 +43,7 @@ void helper_pmu_pause(CPUX86State *env, target_ulong ip)
 
 	if (ip == cpu->pause_ip && now - cpu->pause_retired <= SPIN_MAX)
 		cpu->spun += now - cpu->pause_retired;
+	let_others_run();
 	cpu->pause_ip = ip;
 	cpu->pause_retired = now;
 }
