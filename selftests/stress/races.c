@@ -111,12 +111,17 @@ static void reload_module(void)
 
 static void run_round(unsigned int topics, unsigned int disturbances, double length)
 {
+	static bool after_resctrl;
 	struct registers before;
 	char when[80];
 
-	/* A suspend resets registers that Linux has set, and does not set again. */
-	if (disturbances >> SUSPEND & 1)
+	/*
+	 * A suspend resets registers that Linux has set, and does not set again. It also
+	 * clears what a lease left when it yielded to resctrl, as a hotplug might midway.
+	 */
+	if (after_resctrl || disturbances >> SUSPEND & 1)
 		MUST(write_text("/sys/power/state", "mem"));
+	after_resctrl = disturbances >> RESCTRL & 1;
 	registers_read(&before);
 	stage->topics = topics;
 	stage->ending = false;
