@@ -86,6 +86,7 @@ static bool has_ended(pid_t child)
 /* An access waits for a round, for its backtrace and for earlier ones of other CPUs. */
 static void follow(pid_t child)
 {
+	struct pollfd output = { .fd = STDOUT_FILENO };
 	uint64_t horizon = 0;
 
 	while (!has_ended(child) && !ferror(stdout)) {
@@ -94,7 +95,7 @@ static void follow(pid_t child)
 		horizon = show(horizon);
 		fflush(stdout);
 		/* With nothing to write, a reader that has gone would never be noticed. */
-		if (!more && poll(&(struct pollfd){ .fd = STDOUT_FILENO }, 1, POLL_MS) > 0) {
+		if (!more && poll(&output, 1, POLL_MS) > 0) {
 			raise(SIGPIPE);
 			break;
 		}
