@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A process whose threads use the same descriptors at once, in every way. */
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -108,9 +109,14 @@ static void *visit(void *number)
 static pthread_t start_thread(void *(*body)(void *))
 {
 	pthread_t thread;
+	int err;
 
-	if (pthread_create(&thread, NULL, body, (void *)(uintptr_t)random_bits()))
-		fail("cannot start a thread");
+	/* Linux says EAGAIN while another thread is in an exec. */
+	do
+		err = pthread_create(&thread, NULL, body, (void *)(uintptr_t)random_bits());
+	while (err == EAGAIN);
+	if (err)
+		fail("cannot start a thread: %s", strerror(err));
 	return thread;
 }
 
