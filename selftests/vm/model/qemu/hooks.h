@@ -11,4 +11,7 @@ bool pmu_msr(CPUX86State *env, bool write, uintptr_t retaddr);
 
 void pmu_count_ipi(CPUX86State *env);
 
+/* @cpu is about to store to a page that has translated code. */
+void pmu_code_store(CPUState *cpu, uint64_t ram_addr, unsigned int size);
+
 #endif

@@ -12,6 +12,7 @@ i386_system_ss.add(files(
   'power.c',
   'profile.c',
   'qos.c',
+  'stale.c',
   'storage.c',
   'uncore.c',
 ))
