@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 6.12/zen5 7.3/zen5
 /* Limits under a memory cap, and what a plain user may hold. */
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "lib/test.h"
@@ -106,6 +108,7 @@ FIXTURE(user) {
 FIXTURE_SETUP(user)
 {
 	NEED("root");
+	ASSERT_EQ(0, setrlimit(RLIMIT_RTPRIO, &(struct rlimit){ 1, 1 }));
 	ASSERT_EQ(0, become_user(0));
 	self->dev = pmcx_open(O_RDONLY);
 	for (size_t i = 0; i < ARRAY_SIZE(self->events); i++)
@@ -186,6 +189,25 @@ TEST_F_TIMEOUT(user, has_a_quota_of_counters_that_children_inherit, 120)
 	EXPECT_LT(counted, first_count(sets[0]).value);
 	for (int i = 0; i <= CHILDREN; i++)
 		kill_and_wait(children[i]);
+}
+
+/* No worker runs on the CPU meanwhile, so none can find memory for following the children. */
+TEST_F_TIMEOUT(user, keeps_counting_through_a_storm_of_forks, 120)
+{
+	struct pmcx_set *set;
+	pid_t children[600];
+
+	NEED("perfmonv2 !realtime");
+	set = SET(self->dev, "page-faults:u", .scope = PMCX_SCOPE_PROCESS);
+	ASSERT_MADE(set);
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+		children[i] = fork_sleeper();
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+		kill_and_wait(children[i]);
+	EXPECT_EQ(0U, first_count(set).status);
+	EXPECT_TRUE(is_counting(set));
 }
 
 /* Each is to start at an exec, so that no timer runs. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Following tasks through fork, exec and exit. A probe may neither allocate nor
- * wake anyone, so new members come from a reserve, which a worker refills.
+ * Following tasks through fork, exec and exit. A probe cannot wait for memory, and
+ * on PREEMPT_RT cannot ask for it at all. So new members come from a reserve, which
+ * each fork tops up if it can, and a worker otherwise.
  */
 #include <linux/slab.h>
 
@@ -39,12 +40,12 @@ static unsigned int reserve_wanted(void)
 	return RESERVE_BASE + RESERVE_PER_ROSTER * READ_ONCE(nr_inheriting);
 }
 
-static int reserve_fill(void)
+static int reserve_fill(gfp_t gfp)
 {
 	struct pmcx_member *member;
 
 	while (READ_ONCE(nr_reserved) < reserve_wanted()) {
-		member = kmalloc(sizeof(*member), GFP_KERNEL);
+		member = kmalloc(sizeof(*member), gfp);
 		if (!member)
 			return -ENOMEM;
 		raw_spin_lock_irq(&pmcx_table_lock);
@@ -57,7 +58,7 @@ static int reserve_fill(void)
 
 static void refill(struct work_struct *work)
 {
-	reserve_fill();
+	reserve_fill(GFP_KERNEL);
 }
 
 static void kick_pollers(struct irq_work *work)
@@ -104,7 +105,7 @@ static bool join_by_birth(struct pmcx_roster *roster, const struct task_struct *
 	join(roster, member, task, tally);
 	if (!roster->payer)
 		return true;
-	member->paid = pmcx_object_take(roster->payer, PMCX_QUOTA_INHERITED, roster->price);
+	member->paid = pmcx_object_take(roster->payer, PMCX_QUOTA_INHERITED, roster->nr_counters);
 	return member->paid;
 }
 
@@ -113,7 +114,7 @@ static void leave(struct pmcx_member *member)
 	const struct pmcx_roster *roster = member->roster;
 
 	if (member->paid)
-		pmcx_object_give(roster->payer, PMCX_QUOTA_INHERITED, roster->price);
+		pmcx_object_give(roster->payer, PMCX_QUOTA_INHERITED, roster->nr_counters);
 	pmcx_link_del(&member->link);
 	list_del(&member->node);
 	kfree_rcu(member, rcu);
@@ -150,6 +151,8 @@ static void newtask_probe(void *data, struct task_struct *task, u64 clone_flags)
 
 	if (!current_is_followed())
 		return;
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		reserve_fill(GFP_NOWAIT | __GFP_NOWARN);
 
 	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
 	attached = pmcx_roster_has(NULL, task);
@@ -264,7 +267,7 @@ int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_refusal *why)
 	nr_inheriting++;
 	raw_spin_unlock_irq(&pmcx_table_lock);
 
-	err = reserve_fill();
+	err = reserve_fill(GFP_KERNEL);
 	if (err)
 		pmcx_roster_destroy(roster);
 	return err;

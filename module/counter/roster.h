@@ -9,8 +9,8 @@
  * struct pmcx_roster - some tasks, followed until they exit or gain privilege
  * @members: one for each task
  * @tally: is charged for them; may be NULL
- * @payer: has a quota for the counters that new members inherit; or NULL
- * @price: so many for each
+ * @nr_counters: of perf's, that each has
+ * @payer: has a quota for those that new members inherit; or NULL
  * @overdrawn: is kicked when a task has inherited them without paying
  * @status: PMCX_COUNT_MISSED and _PRIVILEGED; for READ_ONCE() without the lock
  * @births: tasks that have joined by themselves
@@ -21,8 +21,8 @@
 struct pmcx_roster {
 	struct list_head members;
 	struct pmcx_tally *tally;
+	unsigned int nr_counters;
 	struct pmcx_object *payer;
-	unsigned int price;
 	struct pmcx_kick *overdrawn;
 	u32 status;
 	unsigned int births;

@@ -18,19 +18,15 @@ struct thread_counters {
 /**
  * struct task_scope - the state of such a set
  * @set: it belongs to
- * @roster: its tasks
- * @tally: in the pool
- * @threads: outside it, a struct thread_counters for each that it began with;
+ * @roster: its tasks, and in the pool their tally
+ * @threads: outside the pool, a struct thread_counters for each that it began with;
  *	under the set's lock
- * @nr_counters: of each of those
  * @overdrawn: takes the counters away once their copies are past the quota
  */
 struct task_scope {
 	struct pmcx_set *set;
 	struct pmcx_roster roster;
-	struct pmcx_tally *tally;
 	struct list_head threads;
-	unsigned int nr_counters;
 	struct pmcx_kick overdrawn;
 };
 
@@ -87,14 +83,15 @@ static int attach_direct(struct task_struct *task, void *data)
 {
 	const struct attachment *to = data;
 	struct task_scope *scope = to->set->state;
+	const unsigned int nr = scope->roster.nr_counters;
 	struct thread_counters *thread;
 	int err;
 
-	err = pmcx_object_charge(to->set->object, PMCX_QUOTA_COUNTERS, scope->nr_counters, to->why);
+	err = pmcx_object_charge(to->set->object, PMCX_QUOTA_COUNTERS, nr, to->why);
 	if (err)
 		return err;
 
-	thread = kzalloc(struct_size(thread, events, scope->nr_counters), GFP_KERNEL_ACCOUNT);
+	thread = kzalloc(struct_size(thread, events, nr), GFP_KERNEL_ACCOUNT);
 	if (!thread)
 		return -ENOMEM;
 	err = create_counters(to, task, thread);
@@ -139,12 +136,11 @@ static void open_direct(struct pmcx_set *set, struct task_scope *scope)
 	unsigned int i;
 
 	for (i = 0; i < set->nr_events; i++)
-		scope->nr_counters += pmcx_event_pmus(&set->specs[i]);
+		scope->roster.nr_counters += pmcx_event_pmus(&set->specs[i]);
 	if (!set->object->usage)
 		return;
 	pmcx_kick_init(&scope->overdrawn, end_overdraft);
 	scope->roster.payer = set->object;
-	scope->roster.price = scope->nr_counters;
 	scope->roster.overdrawn = &scope->overdrawn;
 }
 
@@ -152,18 +148,19 @@ static int open_pooled(struct pmcx_set *set, u32 flags)
 {
 	struct task_scope *scope = set->state;
 	struct pmcx_view *view = NULL;
+	struct pmcx_tally *tally;
 
-	scope->tally = pmcx_tally_alloc(set->claim, set->target.scope == PMCX_SCOPE_THREAD);
-	if (!scope->tally)
+	tally = pmcx_tally_alloc(set->claim, set->target.scope == PMCX_SCOPE_THREAD);
+	if (!tally)
 		return -ENOMEM;
+	scope->roster.tally = tally;
 
 	if (flags & PMCX_SET_USER_READ)
-		view = pmcx_view_open(scope->tally, set->specs);
+		view = pmcx_view_open(tally, set->specs);
 	if (IS_ERR(view))
 		return PTR_ERR(view);
 	set->view = view;
-	scope->tally->view = view;
-	scope->roster.tally = scope->tally;
+	tally->view = view;
 	return 0;
 }
 
@@ -220,13 +217,14 @@ static bool is_own_thread(const struct pmcx_set *set)
 
 static noinline void sync_pooled(struct pmcx_set *set, struct task_scope *scope)
 {
+	struct pmcx_tally *tally = scope->roster.tally;
 	unsigned int cpu;
 
 	on_each_cpu_cond(runs_a_member, pmcx_meter_settle_ipi, &scope->roster, true);
-	pmcx_tally_read(scope->tally, set->top.cells);
-	if (scope->tally->cpu_sums)
+	pmcx_tally_read(tally, set->top.cells);
+	if (tally->cpu_sums)
 		for_each_possible_cpu(cpu)
-			pmcx_tally_add_cpu(scope->tally, cpu, set->top.cells);
+			pmcx_tally_add_cpu(tally, cpu, set->top.cells);
 }
 
 static struct pmcx_totals read_counter(const struct pmcx_set *set, struct perf_event *event)
@@ -282,7 +280,7 @@ static void task_sync(struct pmcx_set *set)
 {
 	struct task_scope *scope = set->state;
 
-	if (!scope->tally) {
+	if (!scope->roster.tally) {
 		sync_direct(set, scope);
 	} else if (is_own_thread(set)) {
 		local_irq_disable();
@@ -290,7 +288,7 @@ static void task_sync(struct pmcx_set *set)
 		if (set->view)
 			pmcx_page_enter(current);
 		local_irq_enable();
-		pmcx_tally_read(scope->tally, set->top.cells);
+		pmcx_tally_read(scope->roster.tally, set->top.cells);
 	} else {
 		sync_pooled(set, scope);
 	}
@@ -314,7 +312,7 @@ static void task_free(struct pmcx_set *set)
 	struct task_scope *scope = set->state;
 
 	if (scope)
-		pmcx_tally_free(scope->tally);
+		pmcx_tally_free(scope->roster.tally);
 	kfree(scope);
 }
 

@@ -127,6 +127,7 @@ static const struct need {
 	{ "tracefs",	.path = "/sys/kernel/tracing/events" },
 	{ "resctrl",	.path = "/sys/fs/resctrl" },
 	{ "faults",	.path = "/proc/self/fail-nth" },
+	{ "realtime",	.command = "uname -v | grep -qw PREEMPT_RT" },
 	{ "l3",		.command = "modprobe -q amd_uncore; test -e " PMUS "amd_l3" },
 	{ "msr",	.command = "test -e /dev/cpu/0/msr || modprobe -q msr" },
 };
