@@ -14,7 +14,7 @@ KSELFTEST := $(abspath $(KSRC))/tools/testing/selftests
 
 CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -pthread
 CPPFLAGS += -MMD -MP -MF $(OUTPUT)/obj/$(subst /,-,$<).d -I. -I$(TOP)/uapi \
-	    -I$(TOP)/userlib/include -isystem $(KSELFTEST)
+	    -I$(TOP)/userlib -I$(TOP)/userlib/include -isystem $(KSELFTEST)
 LDFLAGS += -L$(BUILD) -Wl,--as-needed,-rpath,'$$ORIGIN:$$ORIGIN/bin'
 HELPERS := $(OUTPUT)/obj/helpers.a
 LDLIBS += $(HELPERS) $(if $(wildcard $(BUILD)/libpmcx-events.so),-lpmcx-events) -lpmcx -lm

@@ -8,9 +8,8 @@
 #include <stdbool.h>
 
 #include "lib/machine.h"
+#include "shared.h"
 #include "vm/model/leaf.h"
-
-#define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 
 /* Where measurements run, and where the other CPU of a remote access is. */
 #define HOME_CPU	0

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "machine.h"
+#include "shared.h"
 
 static int keep_only(uint64_t caps)
 {
@@ -76,15 +77,18 @@ int write_text(const char *path, const char *text)
 
 long read_number(const char *path)
 {
-	const int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char text[32] = "";
-	long result;
+	char text[32];
 
-	if (fd < 0)
-		return -errno;
-	result = read(fd, text, sizeof(text) - 1) < 0 ? -errno : strtol(text, NULL, 10);
-	close(fd);
-	return result;
+	return lib_read_line(path, text, sizeof(text)) ? strtol(text, NULL, 10) : -errno;
+}
+
+const char *pmu_attribute(const char *name)
+{
+	static char line[256];
+	char path[128];
+
+	snprintf(path, sizeof(path), LIB_PMUS "/%s", name);
+	return lib_read_line(path, line, sizeof(line)) ? line : NULL;
 }
 
 int expect_kernel_log(const char *regex)

@@ -27,6 +27,9 @@ int write_text(const char *path, const char *text);
 /* The number that such a file starts with. */
 long read_number(const char *path);
 
+/* The line of a file like "amd_l3/type", until the next call; NULL if there is none. */
+const char *pmu_attribute(const char *name);
+
 /* Tell the rig that kernel messages which match @regex (POSIX extended) are meant. */
 int expect_kernel_log(const char *regex);
 

@@ -6,25 +6,8 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-/* The first word of a file like "amd_l3/type", until the next call; NULL if there is none. */
-static inline const char *pmu_attribute(const char *name)
-{
-	static char word[256];
-	bool found;
-	FILE *file;
-
-	snprintf(word, sizeof(word), "/sys/bus/event_source/devices/%s", name);
-	file = fopen(word, "re");
-	if (!file)
-		return NULL;
-	found = fscanf(file, "%255s", word) == 1;
-	fclose(file);
-	return found ? word : NULL;
-}
 
 /* Returns a descriptor that counts a generic event. */
 static inline int perf_open_on_cpu(uint64_t config, int cpu, bool pinned)

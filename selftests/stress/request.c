@@ -21,38 +21,40 @@ struct choice {
 	uint64_t mark;
 };
 
+static const struct choice amd[NR_REGISTERS] = {
+	{ 0xc0010062, 0x3 },			/* PSTATE_CTL */
+	{ 0xc0010015, 1 << 25 },		/* HWCR */
+	{ AMD_SCRATCH_MSR, SCRATCH_BITS },
+	{ 0xc0010200, 0x4300c0, SELECT_MARK },	/* PERF_CTL0 */
+	{ 0xc0010203, 0xffff },			/* PERF_CTR1 */
+	{ 0xc0000301, 0x3 },			/* PERF_CNTR_GLOBAL_CTL */
+	{ 0xc00003ff, 0x1 },			/* L3_QOS_EXT_CFG */
+	{ 0xc0000400, 0x7f },			/* EVT_CFG0 */
+	{ 0xc8f, 0x7 },				/* PQR_ASSOC */
+	{ 0xc0010064 },				/* PSTATE_DEF0 */
+	{ 0xc001029b },				/* AMD_PKG_ENERGY_STATUS */
+	{ 0xe8 },				/* APERF */
+	{ 0x10 },				/* TSC */
+};
+
+static const struct choice intel[NR_REGISTERS] = {
+	{ 0x610, 0x7fff },			/* PKG_POWER_LIMIT */
+	{ 0x618, 0x7fff },			/* DRAM_POWER_LIMIT */
+	{ INTEL_SCRATCH_MSR, SCRATCH_BITS },
+	{ 0x186, 0x4300c0, SELECT_MARK },	/* PERFEVTSEL0 */
+	{ 0x4c2, 0xffff },			/* A_PMC1 */
+	{ 0x38f, 0x3 },				/* PERF_GLOBAL_CTRL */
+	{ 0x38d, 0x33 },			/* FIXED_CTR_CTRL */
+	{ 0x309, 0xffff },			/* FIXED_CTR0 */
+	{ 0xc3, 0xffff },			/* PERFCTR2 */
+	{ 0x614 },				/* PKG_POWER_INFO */
+	{ 0x611 },				/* PKG_ENERGY_STATUS */
+	{ 0xe8 },
+	{ 0x10 },
+};
+
 static struct choice register_at(unsigned int index)
 {
-	const struct choice amd[NR_REGISTERS] = {
-		{ 0xc0010062, 0x3 },			/* PSTATE_CTL */
-		{ 0xc0010015, 1 << 25 },		/* HWCR */
-		{ SCRATCH_MSR, SCRATCH_BITS },
-		{ 0xc0010200, 0x4300c0, SELECT_MARK },	/* PERF_CTL0 */
-		{ 0xc0010203, 0xffff },			/* PERF_CTR1 */
-		{ 0xc0000301, 0x3 },			/* PERF_CNTR_GLOBAL_CTL */
-		{ 0xc00003ff, 0x1 },			/* L3_QOS_EXT_CFG */
-		{ 0xc0000400, 0x7f },			/* EVT_CFG0 */
-		{ 0xc8f, 0x7 },				/* PQR_ASSOC */
-		{ 0xc0010064 },				/* PSTATE_DEF0 */
-		{ 0xc001029b },				/* AMD_PKG_ENERGY_STATUS */
-		{ 0xe8 },				/* APERF */
-		{ 0x10 },				/* TSC */
-	}, intel[NR_REGISTERS] = {
-		{ 0x610, 0x7fff },			/* PKG_POWER_LIMIT */
-		{ 0x618, 0x7fff },			/* DRAM_POWER_LIMIT */
-		{ SCRATCH_MSR, SCRATCH_BITS },
-		{ 0x186, 0x4300c0, SELECT_MARK },	/* PERFEVTSEL0 */
-		{ 0x4c2, 0xffff },			/* A_PMC1 */
-		{ 0x38f, 0x3 },				/* PERF_GLOBAL_CTRL */
-		{ 0x38d, 0x33 },			/* FIXED_CTR_CTRL */
-		{ 0x309, 0xffff },			/* FIXED_CTR0 */
-		{ 0xc3, 0xffff },			/* PERFCTR2 */
-		{ 0x614 },				/* PKG_POWER_INFO */
-		{ 0x611 },				/* PKG_ENERGY_STATUS */
-		{ 0xe8 },
-		{ 0x10 },
-	};
-
 	return is_intel() ? intel[index] : amd[index];
 }
 

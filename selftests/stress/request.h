@@ -9,8 +9,10 @@
 #include "stress.h"
 
 /* Plain storage in the model, which only a site rule opens. */
-#define SCRATCH_MSR	(is_intel() ? 0x1a4 : 0xc0011020)
-#define SCRATCH_BITS	0x2f
+#define AMD_SCRATCH_MSR		0xc0011020
+#define INTEL_SCRATCH_MSR	0x1a4
+#define SCRATCH_MSR		(is_intel() ? INTEL_SCRATCH_MSR : AMD_SCRATCH_MSR)
+#define SCRATCH_BITS		0x2f
 
 /* Every event select that a request writes has this counter mask, and none of perf's has. */
 #define SELECT_MARK		0x5a000000ULL
