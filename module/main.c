@@ -18,8 +18,8 @@
  *  pmcx_table_lock	raw; also inside the locks that tracepoints fire under
  *
  * None is held while user memory is touched. Meters, rings and the shadows of
- * leases belong to a CPU and have no lock. Tracepoint probes and overflow handlers
- * neither allocate nor wake anyone; they ask a worker, through kick.h.
+ * leases belong to a CPU and have no lock. Overflow handlers and the scheduler's
+ * probes neither allocate nor wake anyone; they ask a worker, through kick.h.
  */
 #include <linux/miscdevice.h>
 #include <linux/module.h>

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 6.12/zen5 7.3/zen5
 /* Limits under a memory cap, and what a plain user may hold. */
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -201,7 +200,7 @@ TEST_F_TIMEOUT(user, keeps_counting_through_a_storm_of_forks, 120)
 	set = SET(self->dev, "page-faults:u", .scope = PMCX_SCOPE_PROCESS);
 	ASSERT_MADE(set);
 	ASSERT_EQ(0, pin_to_cpu(0));
-	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	ASSERT_EQ(0, run_in_real_time());
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
 		children[i] = fork_sleeper();
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)

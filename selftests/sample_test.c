@@ -2,6 +2,8 @@
 // rig: 6.1/zen2 6.12/zen5,intel,hybrid,none 7.3/zen5
 /* Samples: what they hold, whose they are, and that none goes missing unannounced. */
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -419,26 +421,16 @@ TEST_F(sampler, sharing_a_counter_is_marked)
 	EXPECT_EQ(PMCX_COUNT_PARTIAL, self->sum.totals.count.status);
 }
 
-TEST_F(sampler, maps_explain_the_addresses_of_a_process_that_has_gone)
+/* Ends the stream, whose last sample in hot_first() must lead to this program, at @path. */
+static void expect_maps(struct __test_metadata *_metadata, struct pmcx_stream *stream,
+			const char *path, ino_t inode)
 {
 	uint32_t sampled = 0, explained = 0;
 	const struct pmcx_record *record;
-	char path[256] = "";
-	struct stat self_file;
 	bool found = false;
 
-	NEED("pmu");
-	ASSERT_LT(0, readlink("/proc/self/exe", path, sizeof(path) - 1));
-	ASSERT_EQ(0, stat(path, &self_file));
-	self->stream = SAMPLER(self->dev, "instructions:u", .scope = PMCX_SCOPE_PROCESS,
-			       .flags = PMCX_SAMPLE_MAPS);
-	ASSERT_OPENED(self->stream);
-	if (!fork())
-		_exit(work_on(0, 3));
-	wait(NULL);
-	ASSERT_EQ(0, pmcx_stream_stop(self->stream));
-
-	while ((record = pmcx_stream_next(self->stream))) {
+	ASSERT_EQ(0, pmcx_stream_stop(stream));
+	while ((record = pmcx_stream_next(stream))) {
 		const struct pmcx_sample *sample = (const void *)record;
 		const struct pmcx_space *space = (const void *)record;
 		const struct pmcx_map *map = (const void *)record;
@@ -450,11 +442,82 @@ TEST_F(sampler, maps_explain_the_addresses_of_a_process_that_has_gone)
 		if (record->type == PMCX_RECORD_MAP && map->start <= (uintptr_t)hot_first &&
 		    map->end > (uintptr_t)hot_first) {
 			EXPECT_STREQ(path, map->path);
-			EXPECT_EQ(self_file.st_ino, map->inode);
+			EXPECT_EQ(inode, map->inode);
 			found = true;
 		}
 	}
 	EXPECT_EQ(1U, explained);
+}
+
+FIXTURE(maps) {
+	int dev;
+	char path[PATH_MAX];
+	struct stat file;
+};
+
+FIXTURE_SETUP(maps)
+{
+	NEED("pmu");
+	self->dev = pmcx_open(O_RDONLY);
+	ASSERT_NE(NULL, realpath("/proc/self/exe", self->path));
+	ASSERT_EQ(0, stat(self->path, &self->file));
+}
+
+FIXTURE_TEARDOWN(maps)
+{
+}
+
+static struct pmcx_stream *sample_with_maps(int dev)
+{
+	return SAMPLER(dev, "instructions:u", .scope = PMCX_SCOPE_PROCESS,
+		       .flags = PMCX_SAMPLE_MAPS);
+}
+
+TEST_F(maps, explain_the_addresses_of_a_process_that_has_gone)
+{
+	struct pmcx_stream *stream = sample_with_maps(self->dev);
+
+	ASSERT_OPENED(stream);
+	if (!fork())
+		_exit(work_on(0, 3));
+	wait(NULL);
+	expect_maps(_metadata, stream, self->path, self->file.st_ino);
+}
+
+/* The worker that writes maps does not get to run on this CPU before the caller sleeps. */
+static int sample_ahead_of_the_worker(void)
+{
+	return pin_to_cpu(0) ?: run_in_real_time() ?: work_on(0, 3);
+}
+
+TEST_F(maps, do_not_depend_on_the_root_of_whoever_stops_them)
+{
+	struct pmcx_stream *stream = sample_with_maps(self->dev);
+
+	NEED("root");
+	ASSERT_OPENED(stream);
+	ASSERT_EQ(0, chroot(dirname(strdupa(self->path))));
+	ASSERT_EQ(0, sample_ahead_of_the_worker());
+	expect_maps(_metadata, stream, self->path, self->file.st_ino);
+}
+
+/* By the time its descriptors are released, a process has no root at all. */
+TEST_F(maps, may_still_be_due_when_their_reader_exits)
+{
+	int status;
+
+	NEED("root");
+	if (!fork()) {
+		struct pmcx_stream *stream = sample_with_maps(self->dev);
+
+		/* A mapping would keep the stream until the worker had let go of this process. */
+		if (!stream || dup(pmcx_stream_fd(stream)) < 0)
+			_exit(1);
+		pmcx_stream_close(stream);
+		_exit(sample_ahead_of_the_worker());
+	}
+	ASSERT_LT(0, wait(&status));
+	EXPECT_EQ(0, status);
 }
 
 TEST_HARNESS_MAIN

@@ -61,6 +61,7 @@ struct space_cache {
  * struct pmcx_spaces - the address spaces of one stream
  * @last_id: given out
  * @root: the opener's root directory
+ * @finish: writes the last maps
  * @lock: guards @writer, @known, the names, and the clearing of a slot's mm
  * @writer: the ring for maps; NULL once the stream has stopped
  * @known: spaces whose maps have been written, by a digest of those
@@ -72,6 +73,7 @@ struct space_cache {
 struct pmcx_spaces {
 	atomic_t last_id;
 	struct path root;
+	struct work_struct finish;
 	struct mutex lock;	/* see main.c for the order */
 	struct pmcx_writer *writer;
 	struct space_known {
@@ -252,6 +254,22 @@ static void cache_work(struct work_struct *work)
 			describe(cache->spaces, slot);
 }
 
+/* The references are left to cache_work(), because dropping one can take any time. */
+static void finish_work(struct work_struct *work)
+{
+	struct pmcx_spaces *spaces = container_of(work, struct pmcx_spaces, finish);
+	struct space_cache *cache;
+	struct space_slot *slot;
+
+	mutex_lock(&spaces->lock);
+	for (cache = spaces->caches; cache < spaces->caches + spaces->nr_caches; cache++)
+		for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
+			if (slot->mm)
+				write_space(spaces, slot->mm, slot->id);
+	spaces->writer = NULL;
+	mutex_unlock(&spaces->lock);
+}
+
 /* Returns the ID for a sample, or 0. NMI-safe. */
 u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 {
@@ -294,6 +312,7 @@ struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int 
 	if (!spaces)
 		return NULL;
 	get_fs_root(current->fs, &spaces->root);
+	INIT_WORK(&spaces->finish, finish_work);
 	mutex_init(&spaces->lock);
 	spaces->writer = writer;
 	spaces->nr_caches = nr_caches;
@@ -305,21 +324,13 @@ struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int 
 }
 
 /*
- * After the last sample, writes the spaces that are still due. Their references
- * are left to the workers, because dropping one can take any time.
+ * After the last sample, writes the spaces that are still due. Not in the caller,
+ * since d_path() goes by its root: that may be anywhere, or gone if it is exiting.
  */
 void pmcx_spaces_finish(struct pmcx_spaces *spaces)
 {
-	struct space_cache *cache;
-	struct space_slot *slot;
-
-	mutex_lock(&spaces->lock);
-	for (cache = spaces->caches; cache < spaces->caches + spaces->nr_caches; cache++)
-		for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
-			if (slot->mm)
-				write_space(spaces, slot->mm, slot->id);
-	spaces->writer = NULL;
-	mutex_unlock(&spaces->lock);
+	queue_work(system_highpri_wq, &spaces->finish);
+	flush_work(&spaces->finish);
 }
 
 void pmcx_spaces_destroy(struct pmcx_spaces *spaces)

@@ -63,6 +63,11 @@ int pin_to_cpu(int cpu)
 	return sched_setaffinity(0, sizeof(cpus), &cpus) ? -errno : 0;
 }
 
+int run_in_real_time(void)
+{
+	return sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }) ? -errno : 0;
+}
+
 int write_text(const char *path, const char *text)
 {
 	const int fd = open(path, O_WRONLY | O_CLOEXEC);

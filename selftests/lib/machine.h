@@ -21,6 +21,9 @@ int setuid_copy(const char *program);
 
 int pin_to_cpu(int cpu);
 
+/* From now on, no worker of the kernel's preempts this thread. */
+int run_in_real_time(void);
+
 /* Write @text to a file of /proc or /sys. */
 int write_text(const char *path, const char *text);
 
