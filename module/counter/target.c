@@ -36,7 +36,8 @@ static bool is_own(struct task_struct *task)
 		return true;
 
 	rcu_read_lock();
-	own = same_thread_group(rcu_dereference(task->real_parent), current) &&
+	/* A task that has been reaped still points to its parent, which may be freed. */
+	own = pid_alive(task) && same_thread_group(rcu_dereference(task->real_parent), current) &&
 	      has_own_credentials(__task_cred(task));
 	rcu_read_unlock();
 

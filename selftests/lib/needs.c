@@ -128,6 +128,7 @@ static const struct need {
 	{ "resctrl",	.path = "/sys/fs/resctrl" },
 	{ "faults",	.path = "/proc/self/fail-nth" },
 	{ "realtime",	.command = "uname -v | grep -qw PREEMPT_RT" },
+	{ "userfaultfd", .path = "/proc/sys/vm/unprivileged_userfaultfd" },
 	{ "l3",		.command = "modprobe -q amd_uncore; test -e " PMUS "amd_l3" },
 	{ "msr",	.command = "test -e /dev/cpu/0/msr || modprobe -q msr" },
 };
