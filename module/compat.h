@@ -4,6 +4,7 @@
 #define PMCX_COMPAT_H
 
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
 #include <linux/sched/coredump.h>
@@ -30,6 +31,10 @@ static inline void vm_flags_clear(struct vm_area_struct *vma, vm_flags_t flags)
 {
 	vma->vm_flags &= ~flags;
 }
+#endif
+
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(fn)	((struct irq_work){ .func = fn })
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP

@@ -5,6 +5,8 @@
 #include <linux/irq_work.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
+
 /* Work that an NMI or a scheduler probe may ask for, where queue_work() could deadlock. */
 struct pmcx_kick {
 	struct irq_work irq;
@@ -16,9 +18,10 @@ static inline void pmcx_kick_queue(struct irq_work *irq)
 	queue_work(system_highpri_wq, &container_of(irq, struct pmcx_kick, irq)->work);
 }
 
+/* Hard, or on PREEMPT_RT each flush would wait for an RCU grace period. */
 static inline void pmcx_kick_init(struct pmcx_kick *kick, work_func_t fn)
 {
-	init_irq_work(&kick->irq, pmcx_kick_queue);
+	kick->irq = IRQ_WORK_INIT_HARD(pmcx_kick_queue);
 	INIT_WORK(&kick->work, fn);
 }
 

@@ -172,7 +172,8 @@ TEST_F(abi, without_a_pmu_that_is_the_reason)
 	EXPECT_EQ(PMCX_REASON_NO_PMU, last_reason());
 }
 
-TEST_F(abi, a_plain_user_has_a_quota)
+/* On PREEMPT_RT, perf waits for RCU whenever it frees a counter. */
+TEST_F_TIMEOUT(abi, a_plain_user_has_a_quota, 120)
 {
 	const struct rlimit many = { 2048, 2048 };
 	int last = -1, fd, nr = 0;
