@@ -197,7 +197,8 @@ test_absent_registers_fault()
 test_a_trespass_is_laid_at_its_module()
 {
 	need l3 !perfmonv2 msr
-	succeeds modelctl trespasses msr
+	# Forget those of earlier tests, and of modules that lay at the same addresses.
+	modelctl trespasses msr >/dev/null || true
 	exits 4 taskset 1 rdmsr 0xc0000301
 	exits 1 modelctl trespasses msr
 	assert_match 'read MSR 0xc0000301' "$out"

@@ -166,18 +166,19 @@ TEST_F(batch, it_takes_one_round_for_128_accesses_and_no_ipi_for_this_cpu)
 	ASSERT_EQ(0, pin_to_cpu(0));
 	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
 		struct pmcx_batch *batch = open_reads(self->dev, runs[i].reads, runs[i].cpus);
-		uint64_t fewest = UINT64_MAX;
+		int right = 0;
 
 		ASSERT_MADE(batch);
-		/* The rest of the machine sends some too. */
-		for (int try = 0; try < 5; try++) {
-			uint64_t ipis = model_call(MODEL_METER, MODEL_IPIS, 0);
+		/* The rest of the machine sends some too, and a CPU about to halt needs none. */
+		for (int try = 0; try < 9; try++) {
+			uint64_t before;
 
+			usleep(1000);
+			before = model_call(MODEL_METER, MODEL_IPIS, 0);
 			ASSERT_DONE(pmcx_batch_run(batch));
-			ipis = model_call(MODEL_METER, MODEL_IPIS, 0) - ipis;
-			fewest = ipis < fewest ? ipis : fewest;
+			right += model_call(MODEL_METER, MODEL_IPIS, 0) - before == runs[i].ipis;
 		}
-		EXPECT_EQ(runs[i].ipis, fewest);
+		EXPECT_LE(5, right);
 	}
 }
 
