@@ -141,7 +141,6 @@ TEST_F(cgroups, a_task_that_is_moved_while_it_runs_is_charged_from_then_on)
 {
 	volatile int *moved = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 				   -1, 0);
-	const struct sched_param realtime = { 1 };
 	struct pmcx_set *set = open_subtree(TOP, NULL);
 	pid_t child;
 
@@ -152,7 +151,7 @@ TEST_F(cgroups, a_task_that_is_moved_while_it_runs_is_charged_from_then_on)
 	child = fork();
 	if (!child) {
 		pin_to_cpu(1);
-		sched_setscheduler(0, SCHED_FIFO, &realtime);
+		run_in_real_time();
 		for (*moved = -1; *moved < 0;)
 			asm volatile("pause");
 		spin(ROUNDS);

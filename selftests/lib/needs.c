@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "needs.h"
+#include "shared.h"
 
-#define PMUS		"/sys/bus/event_source/devices/"
 #define MSR_SEV_STATUS	0xc0010131
 #define SECURE_AVIC	(1ULL << 18)
 
@@ -47,14 +47,14 @@ static bool is_intel(void)
 
 static bool has_pmu(void)
 {
-	return exists(PMUS "cpu") || exists(PMUS "cpu_core");
+	return exists(LIB_PMUS "/cpu") || exists(LIB_PMUS "/cpu_core");
 }
 
 static bool has_energy(void)
 {
 	if (is_amd())
 		return cpuid_reg(0x80000007, EDX) & (1U << 14);
-	return succeeds("modprobe -q rapl; test -e " PMUS "power");
+	return succeeds("modprobe -q rapl; test -e " LIB_PMUS "/power");
 }
 
 static bool has_kvm(void)
@@ -129,7 +129,7 @@ static const struct need {
 	{ "faults",	.path = "/proc/self/fail-nth" },
 	{ "realtime",	.command = "uname -v | grep -qw PREEMPT_RT" },
 	{ "userfaultfd", .path = "/proc/sys/vm/unprivileged_userfaultfd" },
-	{ "l3",		.command = "modprobe -q amd_uncore; test -e " PMUS "amd_l3" },
+	{ "l3",		.command = "modprobe -q amd_uncore; test -e " LIB_PMUS "/amd_l3" },
 	{ "msr",	.command = "test -e /dev/cpu/0/msr || modprobe -q msr" },
 };
 
@@ -157,7 +157,7 @@ bool has(const char *need)
 	const bool wanted = need[0] != '!';
 	const char *name = wanted ? need : need + 1;
 
-	for (size_t i = 0; i < sizeof(known_needs) / sizeof(known_needs[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(known_needs); i++)
 		if (!strcmp(known_needs[i].name, name))
 			return is_met(&known_needs[i]) == wanted;
 	return has_program(name) == wanted;
