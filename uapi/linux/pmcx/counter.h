@@ -69,12 +69,15 @@ struct pmcx_set_open {
 
 /* With none of these, a count is exact and whole. */
 #define PMCX_COUNT_PARTIAL	(1U << 0)	/* time_counted < time_enabled */
-#define PMCX_COUNT_OTHER_CORE	(1U << 1)	/* only one type of core has the event */
+#define PMCX_COUNT_OTHER_CORE	(1U << 1)	/* some ran on cores that lack the event */
 #define PMCX_COUNT_OFFLINE	(1U << 2)	/* a CPU of the set went or came */
 #define PMCX_COUNT_SUSPENDED	(1U << 3)	/* the machine slept */
 #define PMCX_COUNT_MISSED	(1U << 4)	/* a task or a cgroup was not followed */
 #define PMCX_COUNT_PRIVILEGED	(1U << 5)	/* a task gained privilege, and left */
 #define PMCX_COUNT_ELSEWHERE	(1U << 6)	/* an uncore event: see another CPU's row */
+#define PMCX_COUNT_OVERWRITTEN	(1U << 7)	/* another tool wrote the counter's registers */
+#define PMCX_COUNT_STUCK	(1U << 8)	/* a counter did not count, as in some VMs */
+#define PMCX_COUNT_SHARED	(1U << 9)	/* with OTHER_CORE: it lacked a counter too */
 
 /**
  * struct pmcx_count - one event's total while the set was started
