@@ -168,9 +168,13 @@ test_mistakes_are_refused_with_the_reason()
 
 test_limits_are_named()
 {
-	succeeds pmcx encode --cpuid $ZEN2 "$(seq -s, -f 'r%g' 64)"
+	local most
+
+	printf -v most 'cs,%.0s' {1..16383}
+	succeeds pmcx encode --cpuid $ZEN2 "${most}cs"
+	assert_eq 16384 "$(wc -l <"$tmp.out")"
 	refuses $ZEN2 <<-EOF
-		$(seq -s, -f 'r%g' 65) => limit of 64 events
+		${most}cs,cs => limit of 16384 events
 		$(printf '%0256d' 0) => limit of 255 characters
 	EOF
 }

@@ -8,7 +8,7 @@ struct pmcx_events *cli_events_to_show(const char *cpuid)
 
 	if (cpuid)
 		setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
-	events = pmcx_events_new(cpuid, PMCX_RIGHT_KERNEL);
+	events = pmcx_events_new_large(cpuid, PMCX_RIGHT_KERNEL);
 	if (!events)
 		cli_misuse("%s", pmcx_error());
 	return events;

@@ -76,8 +76,9 @@ struct pmcx_events {
 	unsigned int nr_pmus;
 	unsigned int count;
 	unsigned int groups;
-	struct pmcx_event array[PMCX_MAX_EVENTS];
-	struct entry entries[PMCX_MAX_EVENTS];
+	unsigned int limit;
+	struct entry *entries;	/* after @array, and as many */
+	struct pmcx_event array[];
 };
 
 typedef void name_visitor(const char *name, const char *pmu, const char *source, void *data);

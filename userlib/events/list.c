@@ -6,10 +6,13 @@
 
 #include "internal.h"
 
-struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights)
+/* Callers keep pointers into a list, so it cannot grow. Room that is not used is not touched. */
+static struct pmcx_events *new_list(const char *cpuid, uint32_t rights, unsigned int limit)
 {
-	struct pmcx_events *events = calloc(1, sizeof(*events));
-	const int err = events ? cpu_identify(&events->cpu, cpuid) :
+	const size_t each = sizeof(struct pmcx_event) + sizeof(struct entry);
+	struct pmcx_events *events = malloc(sizeof(*events) + limit * each);
+	struct cpu cpu;
+	const int err = events ? cpu_identify(&cpu, cpuid) :
 				 pmcx_fail(-ENOMEM, "out of memory");
 
 	if (!events || err) {
@@ -17,8 +20,23 @@ struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights)
 		errno = -err;
 		return NULL;
 	}
-	events->rights = rights;
+	*events = (struct pmcx_events){
+		.rights = rights,
+		.cpu = cpu,
+		.limit = limit,
+		.entries = (struct entry *)&events->array[limit],
+	};
 	return events;
+}
+
+struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights)
+{
+	return new_list(cpuid, rights, PMCX_MAX_EVENTS);
+}
+
+struct pmcx_events *pmcx_events_new_large(const char *cpuid, uint32_t rights)
+{
+	return new_list(cpuid, rights, PMCX_MAX_LIST_EVENTS);
 }
 
 void pmcx_events_free(struct pmcx_events *events)
@@ -118,8 +136,9 @@ int list_append(struct pmcx_events *events, const struct spec *spec, const struc
 {
 	struct entry *entry = &events->entries[events->count];
 
-	if (events->count == PMCX_MAX_EVENTS)
-		return pmcx_fail(-ERANGE, "past the limit of %d events", PMCX_MAX_EVENTS);
+	if (events->count == events->limit)
+		return pmcx_fail(-ERANGE, "past the limit of %u events%s", events->limit,
+				 same_name ? ", in which a name counts once for each PMU" : "");
 	if (!takes_filters(draft) && draft->modifiers & (PMCX_MODIFIER_MODES | PMCX_MODIFIER_SIDES))
 		return pmcx_fail(-EOPNOTSUPP, "%s cannot tell modes apart; leave out the modifier",
 				 draft->pmu->name);

@@ -44,6 +44,9 @@ struct pmcx_event_info {
 /* The type of another CPU's uncore PMU, which its kernel would choose at boot. */
 #define PMCX_TYPE_UNKNOWN	0xffffffffU
 
+/* Of a large list: 64 names on each of 256 uncore boxes. */
+#define PMCX_MAX_LIST_EVENTS	16384
+
 struct pmcx_events;
 
 /*
@@ -53,6 +56,13 @@ struct pmcx_events;
  * is 1 in the environment. @rights is as for pmcx_event_parse().
  */
 struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights);
+
+/*
+ * The same, with room for PMCX_MAX_LIST_EVENTS instead of the PMCX_MAX_EVENTS that
+ * one set takes. The caller spreads the events over several sets.
+ */
+struct pmcx_events *pmcx_events_new_large(const char *cpuid, uint32_t rights);
+
 void pmcx_events_free(struct pmcx_events *events);
 
 /* The list's CPU, in the form of @cpuid. */
@@ -60,8 +70,8 @@ const char *pmcx_events_cpuid(const struct pmcx_events *events);
 
 /*
  * Appends the events of @list, in the syntax of perf's -e, or else none. Returns
- * the new count, at most PMCX_MAX_EVENTS. -ENOENT is for an unknown name, and
- * -ENODEV for a known one whose PMU this machine lacks.
+ * the new count. -ENOENT is for an unknown name, -ENODEV for a known one whose
+ * PMU this machine lacks, and -ERANGE for more events than the list has room for.
  */
 int pmcx_events_add(struct pmcx_events *events, const char *list);
 
