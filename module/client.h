@@ -18,6 +18,7 @@
  * @rules: the registers that it was narrowed to, or NULL
  * @cpus: those that it may use; only ever shrinks
  * @cred: the opener's
+ * @parent: the client that made it, or NULL
  * @read_only: it changes nothing
  * @leased: it has had a lease, so its reads may need verifying
  * @lost: by enum pmcx_lease, the reason why that lease was taken away
@@ -39,6 +40,7 @@ struct pmcx_client {
 	struct pmcx_rules __rcu *rules;
 	cpumask_var_t cpus;
 	const struct cred *cred;
+	struct pmcx_client *parent;
 	bool read_only;
 	bool leased;
 	u8 lost[PMCX_NR_LEASES];
@@ -59,6 +61,15 @@ void pmcx_client_put(struct pmcx_client *client);
 static inline u32 pmcx_client_rights(const struct pmcx_client *client)
 {
 	return READ_ONCE(client->rights);
+}
+
+/* Whether @client is @top or descends from it. Every client is within NULL. */
+static inline bool pmcx_client_within(const struct pmcx_client *client,
+				      const struct pmcx_client *top)
+{
+	while (client && client != top)
+		client = client->parent;
+	return client == top;
 }
 
 int pmcx_client_require(const struct pmcx_client *client, u32 rights, u32 index,
