@@ -42,6 +42,8 @@ static const struct {
 		"Whether the register is being read in every domain." },
 	[METRIC_REGISTER_ERROR] = { "pmcx_register_error", "gauge",
 		"Why a register is not being read." },
+	[METRIC_REGISTER_MARK] = { "pmcx_register_mark", "gauge",
+		"Why the total of a register lacks some time since the start." },
 	[METRIC_BUILD] = { "pmcx_build_info", "gauge",
 		"The exporter's version." },
 };

@@ -36,7 +36,7 @@ struct pmcx_count counter_count(const struct counter *counter, const struct pmcx
 
 	for (unsigned int i = 1; i < counter->nr_encodings; i++) {
 		cli_count_merge(&sum, &parts[i]);
-		sum.status &= ~PMCX_COUNT_OTHER_CORE;
+		sum.status &= ~CORE_TYPE_MARKS;
 	}
 	return sum;
 }
@@ -55,7 +55,8 @@ static void export_row(const struct set *set, const struct pmcx_count *row,
 		if (count.time_counted < count.time_enabled)
 			metric_real(metrics[set->scope].missed, &counter->labels, where,
 				    (count.time_enabled - count.time_counted) / NS_PER_SECOND);
-		if (!count.time_counted && (count.time_enabled || set->scope != SCOPE_CGROUP))
+		if (cli_count_is_stuck(&count) ||
+		    (!count.time_counted && (count.time_enabled || set->scope != SCOPE_CGROUP)))
 			continue;
 		if (counter->scale == 1)
 			metric_count(metric, &counter->labels, where, count.value);

@@ -7,17 +7,9 @@
 #include <unistd.h>
 
 #include "common/cgroup.h"
+#include "common/count.h"
+#include "common/marks.h"
 #include "export.h"
-
-static const struct {
-	uint32_t bit;
-	const char *name;
-} marks[] = {
-	{ PMCX_COUNT_OTHER_CORE, "one-core-type" },
-	{ PMCX_COUNT_OFFLINE, "cpu-offline" },
-	{ PMCX_COUNT_SUSPENDED, "suspended" },
-	{ PMCX_COUNT_MISSED, "missed" },
-};
 
 static struct set *sets;
 
@@ -121,21 +113,30 @@ void sets_open(int dev, const struct pmcx_cpus *cpus)
 		open_scope(dev, cpus, scope);
 }
 
-/* A total that stands still for want of a counter would read as a rate of 0. */
+/* A total that stands still although the machine ran would read as a rate of 0. */
+static const char *why_stalled(const struct pmcx_count *now, const struct pmcx_count *last)
+{
+	if (now->time_enabled <= last->time_enabled)
+		return NULL;
+	if (now->status & PMCX_COUNT_STUCK && now->value == last->value)
+		return "its counter is stuck, as in some virtual machines; run: pmcx doctor";
+	if (now->time_counted <= last->time_counted && cli_lacked_counter(now->status))
+		return "it had no counter since the last scrape; run: pmcx doctor";
+	return NULL;
+}
+
 static void judge(struct counter *counter, const struct pmcx_table *table)
 {
 	const struct pmcx_count now = counter_count(counter, table->counts);
-	const bool stalled = now.time_enabled > counter->last.time_enabled &&
-			     now.time_counted <= counter->last.time_counted &&
-			     !(now.status & PMCX_COUNT_OTHER_CORE);
 
+	status_set(&counter->status, why_stalled(&now, &counter->last));
 	counter->last = now;
-	status_set(&counter->status,
-		   stalled ? "it had no counter since the last scrape; run: pmcx doctor" : NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
-		if (now.status & marks[i].bit)
+
+	/* Totals are never scaled; the missed time has series of its own. */
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
+		if (now.status & ~PMCX_COUNT_PARTIAL & mark->bit)
 			metric_count(METRIC_EVENT_MARK, &counter->status.labels,
-				     label_text("mark", marks[i].name), 1);
+				     label_text("mark", mark->name), 1);
 }
 
 static void set_export(struct set *set)

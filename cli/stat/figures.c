@@ -62,7 +62,7 @@ static bool sum_parts(const struct session *session, const struct row *row, unsi
 	if (lacking && (!parts || flags & PMCX_EVENT_UNCORE))
 		sum->status |= MARK_UNSUPPORTED;
 	else if (parts > 1 && !lacking)
-		sum->status &= ~PMCX_COUNT_OTHER_CORE;
+		sum->status &= ~CORE_TYPE_MARKS;
 	return parts || (lacking && !(session->optional >> first & 1));
 }
 
@@ -74,13 +74,15 @@ static unsigned int marks_of(const struct session *session, unsigned int event,
 	unsigned int marks = count->status & ~PMCX_COUNT_PARTIAL;
 
 	if (count->time_counted >= count->time_enabled)
-		marks &= ~PMCX_COUNT_OTHER_CORE;
+		marks &= ~CORE_TYPE_MARKS;
 	else if (!(marks & PMCX_COUNT_OTHER_CORE))
 		marks |= session->options.no_scale ? MARK_UNSCALED : PMCX_COUNT_PARTIAL;
 
-	if (marks & (PMCX_COUNT_PARTIAL | MARK_UNSCALED) && flags & PMCX_EVENT_TOGETHER)
+	if (marks & (PMCX_COUNT_PARTIAL | MARK_UNSCALED | PMCX_COUNT_SHARED) &&
+	    flags & PMCX_EVENT_TOGETHER)
 		marks |= MARK_APART;
-	if (marks && !count->time_counted && !count->value && !(marks & MARK_UNSUPPORTED))
+	if (cli_count_is_stuck(count) ||
+	    (marks && !count->time_counted && !count->value && !(marks & MARK_UNSUPPORTED)))
 		marks = (marks & ~(PMCX_COUNT_PARTIAL | MARK_UNSCALED)) | MARK_NOT_COUNTED;
 	if (flags & PMCX_EVENT_UNCORE && session->options.scope != PMCX_SCOPE_CPUS)
 		marks |= MARK_MACHINE_WIDE;

@@ -6,24 +6,6 @@
 
 #include "print.h"
 
-const struct mark marks[] = {
-	{ PMCX_COUNT_PARTIAL, "estimate",
-	  "scaled up from the time that it had a counter: too many events, or a new CPU" },
-	{ MARK_UNSCALED, "partial", "the event had a counter for only that share of the time" },
-	{ MARK_APART, "apart",
-	  "the pool could not take the group, so its events did not always count together" },
-	{ PMCX_COUNT_OTHER_CORE, "one-core-type",
-	  "what ran on the other type of core is not in the count" },
-	{ PMCX_COUNT_OFFLINE, "cpu-offline", "a CPU went offline or came online meanwhile" },
-	{ PMCX_COUNT_SUSPENDED, "suspended", "the machine slept meanwhile" },
-	{ PMCX_COUNT_MISSED, "missed", "a task or a cgroup could not be followed" },
-	{ PMCX_COUNT_PRIVILEGED, "privileged",
-	  "a task gained privilege, as by setuid, and was counted no further; run as root" },
-	{ MARK_MACHINE_WIDE, "machine-wide",
-	  "an uncore event cannot be split by task or cgroup; a core event like cache-misses can" },
-	{}
-};
-
 static const struct printer *const printers[] = {
 	[FORMAT_TABLE] = &table_printer,
 	[FORMAT_CSV] = &csv_printer,
@@ -54,7 +36,7 @@ void print_marks(FILE *file, unsigned int bits)
 {
 	const char *space = "";
 
-	for (const struct mark *mark = marks; mark->name; mark++) {
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++) {
 		if (bits & mark->bit) {
 			fprintf(file, "%s%s", space, mark->name);
 			space = " ";

@@ -26,13 +26,7 @@ struct printer {
 
 extern const struct printer table_printer, csv_printer, json_printer;
 
-/* The last has no name. */
-extern const struct mark {
-	unsigned int bit;
-	const char *name, *meaning;
-} marks[];
-
-/* Their names, with spaces between. */
+/* The names of those marks, with spaces between. */
 void print_marks(FILE *file, unsigned int bits);
 
 #endif

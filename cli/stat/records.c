@@ -74,7 +74,7 @@ static json_t *json_marks(const struct line *line)
 	if (line->absence)
 		json_array_append_new(names, json_string(line->marks & MARK_UNSUPPORTED ?
 							 "not-supported" : "not-counted"));
-	for (const struct mark *mark = marks; mark->name; mark++)
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
 		if (line->marks & mark->bit)
 			json_array_append_new(names, json_string(mark->name));
 	return names;

@@ -6,6 +6,7 @@
 #include <pmcx/events.h>
 
 #include "common/cli.h"
+#include "common/marks.h"
 
 #define TARGETS_MAX	256
 
@@ -36,14 +37,6 @@ struct options {
 	const char *output;
 	int output_fd;
 };
-
-/* Marks beyond the module's PMCX_COUNT_*. */
-#define MARK_UNSUPPORTED	(1U << 16)
-#define MARK_NOT_COUNTED	(1U << 17)
-#define MARK_MACHINE_WIDE	(1U << 18)
-#define MARK_APART		(1U << 19)	/* from the rest of its group, at times */
-#define MARK_UNSCALED		(1U << 20)
-#define MARKS_NAMED		(~(MARK_UNSUPPORTED | MARK_NOT_COUNTED))
 
 /* What is shown for one name in one row: the mean of some runs, or one interval. */
 struct figure {

@@ -125,7 +125,7 @@ static void print_footing(const struct session *session)
 {
 	if (!session->options.interval)
 		print_times(session);
-	for (const struct mark *mark = marks; mark->name; mark++)
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
 		if (session->marks_shown & mark->bit)
 			fprintf(session->out, " [%s] %s.\n", mark->name, mark->meaning);
 }
