@@ -99,6 +99,19 @@ static inline struct mem_cgroup *pmcx_charge_to(struct mem_cgroup *memcg)
 #define PMCX_EXIT_PROTO	struct task_struct *task
 #endif
 
+#ifdef HAVE_CLONE_FLAGS_U64
+#define PMCX_NEWTASK_PROTO	struct task_struct *task, u64 clone_flags
+#else
+#define PMCX_NEWTASK_PROTO	struct task_struct *task, unsigned long clone_flags
+#endif
+
+#ifdef HAVE_SWITCH_PREV_STATE
+#define PMCX_SWITCH_PROTO \
+	bool preempt, struct task_struct *prev, struct task_struct *next, unsigned int prev_state
+#else
+#define PMCX_SWITCH_PROTO	bool preempt, struct task_struct *prev, struct task_struct *next
+#endif
+
 /* False once a task has gained privilege. The caller holds task_lock(). */
 #ifdef HAVE_EXEC_STATE
 #include <linux/sched/exec_state.h>

@@ -7,6 +7,9 @@
 
 #include "compat.h"
 
+/* For all of the module's work. Unbound, since a real-time task may never leave a CPU. */
+extern struct workqueue_struct *pmcx_wq;
+
 /* Work that an NMI or a scheduler probe may ask for, where queue_work() could deadlock. */
 struct pmcx_kick {
 	struct irq_work irq;
@@ -15,7 +18,7 @@ struct pmcx_kick {
 
 static inline void pmcx_kick_queue(struct irq_work *irq)
 {
-	queue_work(system_highpri_wq, &container_of(irq, struct pmcx_kick, irq)->work);
+	queue_work(pmcx_wq, &container_of(irq, struct pmcx_kick, irq)->work);
 }
 
 /* Hard, or on PREEMPT_RT each flush would wait for an RCU grace period. */

@@ -27,8 +27,11 @@
 #include "caps.h"
 #include "client.h"
 #include "counter/counter.h"
+#include "kick.h"
 #include "msr/msr.h"
 #include "power.h"
+
+struct workqueue_struct *pmcx_wq __ro_after_init;
 
 static struct miscdevice pmcx_device = {
 	.minor	= MISC_DYNAMIC_MINOR,
@@ -43,9 +46,12 @@ static int __init pmcx_init(void)
 
 	pmcx_caps_init();
 
+	pmcx_wq = alloc_workqueue("pmcx", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!pmcx_wq)
+		return -ENOMEM;
 	err = pmcx_counter_init();
 	if (err)
-		return err;
+		goto destroy_wq;
 	err = pmcx_msr_init();
 	if (err)
 		goto exit_counter;
@@ -63,6 +69,8 @@ exit_msr:
 	pmcx_msr_exit();
 exit_counter:
 	pmcx_counter_exit();
+destroy_wq:
+	destroy_workqueue(pmcx_wq);
 	return err;
 }
 module_init(pmcx_init);
@@ -73,6 +81,7 @@ static void __exit pmcx_exit(void)
 	pmcx_power_exit();
 	pmcx_msr_exit();
 	pmcx_counter_exit();
+	destroy_workqueue(pmcx_wq);
 }
 module_exit(pmcx_exit);
 

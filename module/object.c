@@ -172,7 +172,7 @@ void pmcx_objects_recheck(const struct pmcx_client *client)
 
 	mutex_lock(&pmcx_objects_lock);
 	list_for_each_entry(object, &pmcx_objects, node) {
-		if (!client || object->client == client)
+		if (pmcx_client_within(object->client, client))
 			object->recheck(object);
 		cond_resched();
 	}

@@ -9,6 +9,7 @@
 #include <linux/workqueue.h>
 
 #include "counter/counter.h"
+#include "kick.h"
 #include "msr/msr.h"
 #include "power.h"
 
@@ -81,7 +82,7 @@ static int cpu_changed(unsigned int cpu, bool online)
 	this_cpu_inc(pmcx_epoch);
 	local_irq_enable();
 
-	queue_work(system_highpri_wq, &pmcx_hotplug_work);
+	queue_work(pmcx_wq, &pmcx_hotplug_work);
 	return 0;
 }
 

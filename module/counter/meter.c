@@ -6,8 +6,10 @@
  */
 #include <linux/cgroup.h>
 #include <linux/sched/clock.h>
+#include <trace/events/sched.h>
 
 #include "caps.h"
+#include "compat.h"
 #include "meter.h"
 #include "page.h"
 #include "pool.h"
@@ -161,8 +163,7 @@ static __always_inline const struct cgroup *charged_cgroup(struct task_struct *t
 }
 
 /* Runs under the runqueue lock, while @prev is still current. */
-static void switch_probe(void *data, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state)
+static void switch_probe(void *data, PMCX_SWITCH_PROTO)
 {
 	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
 	const struct task_struct *task = if_charged(next);
@@ -259,7 +260,7 @@ void pmcx_meter_set_online(bool online)
 	WRITE_ONCE(meter->online, online);
 }
 
-static struct pmcx_probe switch_probes[] = { { "sched_switch", switch_probe }, {} };
+static struct pmcx_probe switch_probes[] = { PMCX_PROBE(sched_switch, switch_probe), {} };
 
 int pmcx_meter_get_switches(struct pmcx_refusal *why)
 {

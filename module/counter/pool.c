@@ -168,7 +168,7 @@ static void update_cpu(unsigned int cpu)
 		run = pmcx_meter_connect(cpu, run, events);
 	release_others(cpu, run);
 	if (hopeful & ~run)
-		schedule_delayed_work(&retry_work, RETRY_DELAY);
+		queue_delayed_work(pmcx_wq, &retry_work, RETRY_DELAY);
 	cond_resched();
 }
 

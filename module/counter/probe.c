@@ -4,6 +4,7 @@
 #include <linux/workqueue.h>
 
 #include "ioctl.h"
+#include "kick.h"
 #include "probe.h"
 
 /* Switching a tracepoint interrupts every CPU, so quick successions share one. */
@@ -93,7 +94,7 @@ void pmcx_probes_put(struct pmcx_probe *probes)
 	mutex_lock(&pmcx_probes_lock);
 	for (probe = probes; probe->name; probe++)
 		if (!--probe->users)
-			schedule_delayed_work(&pmcx_reaper, PROBE_LINGER);
+			queue_delayed_work(pmcx_wq, &pmcx_reaper, PROBE_LINGER);
 	mutex_unlock(&pmcx_probes_lock);
 }
 

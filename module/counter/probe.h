@@ -25,6 +25,10 @@ struct pmcx_probe {
 	struct list_head node;
 };
 
+/* A kernel with CFI would crash on a function of another type. Needs the tracepoint's header. */
+#define PMCX_PROBE(tracepoint, fn) \
+	{ #tracepoint, (void *)fn + 0 * sizeof((check_trace_callback_type_##tracepoint(fn), 0)) }
+
 /* Each is for an array that ends with an empty probe. */
 int pmcx_probes_get(struct pmcx_probe *probes, struct pmcx_refusal *why);
 void pmcx_probes_put(struct pmcx_probe *probes);

@@ -5,6 +5,8 @@
  * each fork tops up if it can, and a worker otherwise.
  */
 #include <linux/slab.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
 
 #include "compat.h"
 #include "kick.h"
@@ -143,7 +145,7 @@ static bool current_is_followed(void)
 }
 
 /* sched_process_fork would miss io_uring's workers. */
-static void newtask_probe(void *data, struct task_struct *task, u64 clone_flags)
+static void newtask_probe(void *data, PMCX_NEWTASK_PROTO)
 {
 	struct pmcx_link *parent;
 	unsigned long flags;
@@ -214,9 +216,9 @@ static void exit_probe(void *data, PMCX_EXIT_PROTO)
 }
 
 static struct pmcx_probe task_probes[] = {
-	{ "task_newtask", newtask_probe },
-	{ "sched_process_exec", exec_probe },
-	{ "sched_process_exit", exit_probe },
+	PMCX_PROBE(task_newtask, newtask_probe),
+	PMCX_PROBE(sched_process_exec, exec_probe),
+	PMCX_PROBE(sched_process_exit, exit_probe),
 	{}
 };
 

@@ -329,7 +329,7 @@ struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int 
  */
 void pmcx_spaces_finish(struct pmcx_spaces *spaces)
 {
-	queue_work(system_highpri_wq, &spaces->finish);
+	queue_work(pmcx_wq, &spaces->finish);
 	flush_work(&spaces->finish);
 }
 
