@@ -31,9 +31,14 @@ bool is_clock(const struct pmcx_event *event)
 		event->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-static double value_of(const struct row *row, unsigned int event)
+static double value_of(const struct figure *figure)
 {
-	return has_value(&row->cells[event].figure) ? row->cells[event].figure.value : 0;
+	return has_value(figure) ? figure->value : 0;
+}
+
+static struct derived quotient(double value, const struct figure *whole, const char *unit)
+{
+	return (struct derived){ value / value_of(whole), unit, whole->marks };
 }
 
 /* To the event that differs from @event only in its config, which is @whole. */
@@ -44,9 +49,10 @@ static struct derived ratio(const struct session *session, const struct row *row
 
 	wanted.config = whole;
 	for (unsigned int i = 0; i < session->nr_events; i++)
-		if (!memcmp(event_at(session, i), &wanted, sizeof(wanted)) && value_of(row, i))
-			return (struct derived){ factor * value_of(row, event) / value_of(row, i),
-						 unit };
+		if (!memcmp(event_at(session, i), &wanted, sizeof(wanted)) &&
+		    value_of(&row->cells[i].figure))
+			return quotient(factor * value_of(&row->cells[event].figure),
+					&row->cells[i].figure, unit);
 	return (struct derived){};
 }
 
@@ -67,44 +73,46 @@ static struct derived find_ratio(const struct session *session, const struct row
 	return (struct derived){};
 }
 
-/* By a clock of the row, in nanoseconds; 0 without one. */
-static double time_run(const struct session *session, const struct row *row)
+/* The row's clock, in nanoseconds; NULL unless it has one that has advanced. */
+static const struct figure *time_run(const struct session *session, const struct row *row)
 {
 	for (unsigned int i = 0; i < session->nr_events; i++)
 		if (is_clock(event_at(session, i)))
-			return value_of(row, i);
-	return 0;
+			return value_of(&row->cells[i].figure) ? &row->cells[i].figure : NULL;
+	return NULL;
 }
 
-static struct derived rate(double per_second)
+static struct derived rate(double value, const struct figure *time)
 {
 	static const char *const units[] = { "/sec", "K/sec", "M/sec", "G/sec" };
-	size_t i = 0;
+	struct derived found = quotient(value * 1e9, time, units[0]);
 
-	for (; per_second >= 1000 && i + 1 < ARRAY_SIZE(units); i++)
-		per_second /= 1000;
-	return (struct derived){ per_second, units[i] };
+	for (size_t i = 1; found.value >= 1000 && i < ARRAY_SIZE(units); i++) {
+		found.value /= 1000;
+		found.unit = units[i];
+	}
+	return found;
 }
 
 struct derived derive(const struct session *session, const struct row *row, unsigned int index)
 {
 	const struct pmcx_event_info *info = info_at(session, index);
 	const struct pmcx_event *event = event_at(session, index);
-	const double value = value_of(row, index), seconds = session->elapsed.value;
-	const double time = time_run(session, row);
+	const struct figure *figure = &row->cells[index].figure, *time = time_run(session, row);
 	const struct derived found = find_ratio(session, row, index);
+	const double value = value_of(figure);
 
-	if (!has_value(&row->cells[index].figure) || !seconds)
+	if (!has_value(figure) || !session->elapsed.value)
 		return (struct derived){};
 	if (found.unit)
 		return found;
 	if (is_clock(event))
-		return (struct derived){ value / 1e9 / seconds, "CPUs utilized" };
+		return quotient(value / 1e9, &session->elapsed, "CPUs utilized");
 	if (!strcmp(info->unit, "Joules"))
-		return (struct derived){ value * info->scale / seconds, "Watts" };
+		return quotient(value * info->scale, &session->elapsed, "Watts");
 	if (!time || *info->unit || info->flags & PMCX_EVENT_UNCORE)
 		return (struct derived){};
 	if (event->type == PERF_TYPE_HARDWARE && event->config == PERF_COUNT_HW_CPU_CYCLES)
-		return (struct derived){ value / time, "GHz" };
-	return rate(value * info->scale / time * 1e9);
+		return quotient(value, time, "GHz");
+	return rate(value * info->scale, time);
 }

@@ -14,12 +14,9 @@ static const char *const details[] = {
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
-static void add(struct session *session, const char *list, bool optional)
+static void add(struct session *session, const char *list)
 {
-	const unsigned int count = cli_check(pmcx_events_add(session->events, list));
-
-	for (; session->nr_events < count; session->nr_events++)
-		session->optional |= (uint64_t)optional << session->nr_events;
+	session->nr_events = cli_check(pmcx_events_add(session->events, list));
 }
 
 static const char *default_events(const struct options *options)
@@ -49,7 +46,7 @@ static void check_event(const struct session *session, unsigned int event)
 	if (!is_core(session, event))
 		return;
 	if (!(session->info.features & PMCX_FEATURE_PMU))
-		cli_die("%s", pmcx_refusal_text(&no_pmu, text, sizeof(text)));
+		cli_die("%s: %s", info->name, pmcx_refusal_text(&no_pmu, text, sizeof(text)));
 
 	if (!info->group || !(info->flags & PMCX_EVENT_TOGETHER))
 		return;
@@ -65,16 +62,18 @@ void choose_events(struct session *session)
 {
 	const struct options *options = &session->options;
 
-	/* Whoever may program the counters chooses their modes. */
-	session->events = cli_check_ptr(pmcx_events_new(NULL, options->raw ? PMCX_RIGHT_KERNEL :
-									     session->info.rights));
+	/* Whoever may program the counters chooses their modes, and one list holds all that fit. */
+	session->events = cli_check_ptr(options->raw ? pmcx_events_new(NULL, PMCX_RIGHT_KERNEL) :
+					pmcx_events_new_large(NULL, session->info.rights));
 	for (unsigned int i = 0; i < options->nr_lists; i++)
-		add(session, options->lists[i], false);
+		add(session, options->lists[i]);
+	session->nr_named = session->nr_events;
 	if (!options->nr_lists)
-		add(session, default_events(options), true);
+		add(session, default_events(options));
 	for (unsigned int i = 0; i < options->detail && i < ARRAY_SIZE(details); i++)
-		add(session, details[i], true);
+		add(session, details[i]);
 
+	session->unsupported = cli_allocated(calloc(session->nr_events, sizeof(bool)));
 	for (unsigned int event = 0; event < session->nr_events; event++)
 		check_event(session, event);
 }

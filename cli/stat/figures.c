@@ -48,7 +48,7 @@ static bool sum_parts(const struct session *session, const struct row *row, unsi
 
 		if (!cell->present || part.status & PMCX_COUNT_ELSEWHERE)
 			continue;
-		if (session->unsupported >> event & 1)
+		if (session->unsupported[event])
 			lacking++;
 		else
 			parts++;
@@ -63,7 +63,7 @@ static bool sum_parts(const struct session *session, const struct row *row, unsi
 		sum->status |= MARK_UNSUPPORTED;
 	else if (parts > 1 && !lacking)
 		sum->status &= ~CORE_TYPE_MARKS;
-	return parts || (lacking && !(session->optional >> first & 1));
+	return parts || (lacking && first < session->nr_named);
 }
 
 /* The module's marks are for its totals; those about time must be for this count. */
@@ -104,10 +104,22 @@ static void update_figure(const struct session *session, struct row *row, unsign
 							       count.value);
 }
 
+/* A cgroup or a CPU that only some runs had, counted nothing in the others. */
+static void add_absences(struct figure *figure, unsigned int runs)
+{
+	while (figure->runs && figure->runs < runs)
+		figure_add(figure, 0);
+}
+
+/* The reading is among the session's elapsed times already. */
 void figures_update(struct session *session)
 {
-	for (struct row *row = session->rows; row; row = row->next)
-		for (unsigned int event = 0; event < session->nr_events; event++)
-			if (!(info_at(session, event)->flags & PMCX_EVENT_SAME_NAME))
-				update_figure(session, row, event);
+	for (struct row *row = session->rows; row; row = row->next) {
+		for (unsigned int event = 0; event < session->nr_events; event++) {
+			if (info_at(session, event)->flags & PMCX_EVENT_SAME_NAME)
+				continue;
+			update_figure(session, row, event);
+			add_absences(&row->cells[event].figure, session->elapsed.runs);
+		}
+	}
 }

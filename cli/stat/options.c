@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The options of pmcx stat, which are perf's. */
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 
@@ -159,6 +160,9 @@ static void take_output_option(struct options *options, int option)
 		break;
 	case OPTION_LOG_FD:
 		options->output_fd = cli_number("the descriptor", optarg, 1, INT_MAX);
+		/* Later, the number could be that of a descriptor of pmcx's own. */
+		if (fcntl(options->output_fd, F_GETFD) < 0)
+			cli_die("cannot write to descriptor %d: %m", options->output_fd);
 		break;
 	case 'B':
 	case OPTION_NO_BIG_NUM:
@@ -180,8 +184,6 @@ static void take_option(struct options *options, int option)
 {
 	switch (option) {
 	case 'e':
-		if (options->nr_lists == PMCX_MAX_EVENTS)
-			cli_misuse("past the limit of %d events", PMCX_MAX_EVENTS);
 		options->lists[options->nr_lists++] = optarg;
 		break;
 	case 'd':
@@ -240,6 +242,7 @@ void parse_options(struct options *options, int argc, char **argv)
 	int option;
 
 	*options = (struct options){ .scope = PMCX_SCOPE_PROCESS, .repeats = 1, .depth = UINT_MAX };
+	options->lists = cli_allocated(calloc(argc, sizeof(*options->lists)));
 	for (;;) {
 		refuse_lacking(argv[optind]);
 		option = cli_option(argc, argv, "+aABC:de:G:I:jo:p:r:x:", long_options, help);

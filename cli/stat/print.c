@@ -74,7 +74,11 @@ static void print_line(struct session *session, const struct row *row, unsigned 
 		line.share = MIN(100.0 * figure->counted / figure->enabled, 99.99);
 	line.counted = figure->counted / figure->runs;
 	line.derived = derive(session, row, event);
-	session->marks_shown |= figure->marks;
+	if (line.derived.marks & ~figure->marks)
+		line.marks |= MARK_INEXACT_RATIO;
+	if (row->has_unlisted)
+		line.marks |= MARK_UNLISTED;
+	session->marks_shown |= line.marks;
 	printers[session->options.format]->line(session, &line);
 }
 

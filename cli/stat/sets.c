@@ -2,22 +2,29 @@
 /*
  * Counting with counter sets. Each target has one for each {group}, so that a
  * group gets the pool's counters first, and one for its other events. Uncore
- * events are in a set of CPUs, whatever the target.
+ * events are in a set of CPUs, whatever the target. What one set cannot hold
+ * goes into a further one.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/cgroup.h"
 #include "stat.h"
 
+/* Events of one kind share their sets. Any other kind is a group's number, or 0 for :D. */
+#define KIND_LOOSE	UINT_MAX
+#define KIND_UNCORE	(UINT_MAX - 1)
+
 struct set {
 	struct pmcx_set *set;	/* NULL if the CPU has none of the events */
 	struct pmcx_set_options options;
 	unsigned int target;
-	uint64_t events;	/* a bit for each of the session's, unsupported ones too */
+	unsigned int nr_events;
+	unsigned int events[PMCX_MAX_EVENTS];	/* places in the session; unsupported ones too */
 };
 
 static struct set *sets;
@@ -47,10 +54,24 @@ static unsigned int list_events(const struct session *session, const struct set 
 {
 	unsigned int count = 0;
 
-	for (unsigned int event = 0; event < session->nr_events; event++)
-		if ((set->events & ~session->unsupported) >> event & 1)
-			places[count++] = event;
+	for (unsigned int i = 0; i < set->nr_events; i++)
+		if (!session->unsupported[set->events[i]])
+			places[count++] = set->events[i];
 	return count;
+}
+
+/* For a refusal of the set as a whole. */
+static void __noreturn die_of_scope(const struct session *session, const struct set *set)
+{
+	const char *target = session->options.targets[set->target];
+
+	if (set->options.scope != session->options.scope)
+		cli_die("%s: an uncore event counts the whole machine: %s",
+			info_at(session, set->events[0])->name, pmcx_error());
+	if (target)
+		cli_die("%s %s: %s", set->options.scope == PMCX_SCOPE_CGROUP ? "cgroup" : "PID",
+			target, pmcx_error());
+	cli_die("%s", pmcx_error());
 }
 
 /* Like perf, goes on without an event that the CPU lacks, unless that was the last. */
@@ -58,17 +79,12 @@ static void handle_refusal(struct session *session, const struct set *set,
 			   const unsigned int *places)
 {
 	const struct pmcx_refusal *why = pmcx_last_refusal();
-	const uint64_t all = ~0ULL >> (64 - session->nr_events);
-	const char *target = session->options.targets[set->target];
 
-	if (why->index >= set->options.nr_events) {
-		if (target && set->options.scope == session->options.scope)
-			cli_die("%s %s: %s", set->options.scope == PMCX_SCOPE_CGROUP ? "cgroup" :
-				"PID", target, pmcx_error());
-		cli_die("%s", pmcx_error());
-	}
-	session->unsupported |= 1ULL << places[why->index];
-	if (why->reason != PMCX_REASON_BAD_EVENT || why->detail || session->unsupported == all)
+	if (why->index >= set->options.nr_events)
+		die_of_scope(session, set);
+	session->unsupported[places[why->index]] = true;
+	if (why->reason != PMCX_REASON_BAD_EVENT || why->detail ||
+	    ++session->nr_unsupported == session->nr_events)
 		cli_die("%s: %s", info_at(session, places[why->index])->name, pmcx_error());
 }
 
@@ -77,7 +93,7 @@ static void add_set(struct session *session, struct set set)
 	struct pmcx_event events[PMCX_MAX_EVENTS];
 	unsigned int places[PMCX_MAX_EVENTS];
 
-	if (!set.events)
+	if (!set.nr_events)
 		return;
 	set.options.size = sizeof(set.options);
 	set.options.events = events;
@@ -94,30 +110,37 @@ static void add_set(struct session *session, struct set set)
 	sets[nr_sets++] = set;
 }
 
-/* The events with exactly these of the two flags, and if TOGETHER of this @group. */
-static uint64_t select_events(const struct session *session, unsigned int flags, unsigned int group)
+static unsigned int kind_of(const struct pmcx_event_info *info)
 {
-	uint64_t events = 0;
+	if (info->flags & PMCX_EVENT_UNCORE)
+		return KIND_UNCORE;
+	return info->flags & PMCX_EVENT_TOGETHER ? info->group : KIND_LOOSE;
+}
 
+/* As many sets like @set as the events of that @kind need. */
+static void add_sets(struct session *session, struct set set, unsigned int kind)
+{
 	for (unsigned int event = 0; event < session->nr_events; event++) {
-		const struct pmcx_event_info *info = info_at(session, event);
-		const unsigned int kind = info->flags & PMCX_EVENT_UNCORE ?:
-					  info->flags & PMCX_EVENT_TOGETHER;
-
-		if (kind == flags && (kind != PMCX_EVENT_TOGETHER || info->group == group))
-			events |= 1ULL << event;
+		if (kind_of(info_at(session, event)) != kind)
+			continue;
+		if (set.nr_events == PMCX_MAX_EVENTS) {
+			add_set(session, set);
+			set.nr_events = 0;
+		}
+		set.events[set.nr_events++] = event;
 	}
-	return events;
+	add_set(session, set);
 }
 
 static void add_target(struct session *session, struct set set)
 {
-	for (unsigned int group = 0; group <= session->nr_events; group++) {
-		set.events = select_events(session, PMCX_EVENT_TOGETHER, group);
-		add_set(session, set);
-	}
-	set.events = select_events(session, 0, 0);
-	add_set(session, set);
+	unsigned int last_group = 0;
+
+	for (unsigned int event = 0; event < session->nr_events; event++)
+		last_group = MAX(last_group, info_at(session, event)->group);
+	for (unsigned int group = 0; group <= last_group; group++)
+		add_sets(session, set, group);
+	add_sets(session, set, KIND_LOOSE);
 }
 
 static void open_sets(struct session *session, pid_t child)
@@ -149,8 +172,7 @@ static void open_sets(struct session *session, pid_t child)
 	uncore.options.scope = PMCX_SCOPE_CPUS;
 	if (options->scope != PMCX_SCOPE_CPUS)
 		uncore.options.cpus = NULL;
-	uncore.events = select_events(session, PMCX_EVENT_UNCORE, 0);
-	add_set(session, uncore);
+	add_sets(session, uncore, KIND_UNCORE);
 }
 
 static void start_sets(void)
@@ -172,10 +194,9 @@ static void store(const struct session *session, const struct set *set, struct r
 {
 	static const struct pmcx_count none;
 
-	for (unsigned int event = 0; event < session->nr_events; event++)
-		if (set->events >> event & 1)
-			cell_add(&row->cells[event],
-				 session->unsupported >> event & 1 ? &none : count++);
+	for (unsigned int i = 0; i < set->nr_events; i++)
+		cell_add(&row->cells[set->events[i]],
+			 session->unsupported[set->events[i]] ? &none : count++);
 }
 
 static unsigned int depth_of(const struct pmcx_table *table, unsigned int index)
@@ -200,22 +221,37 @@ static char *cgroup_path(const char *top, const struct pmcx_table *table, unsign
 	return cli_allocated(asprintf(&whole, "%.*s%s", length, top, path) < 0 ? NULL : whole);
 }
 
+static struct row *cgroup_row(struct session *session, const struct set *set,
+			      const struct pmcx_table *table, unsigned int index)
+{
+	const char *top = session->options.targets[set->target];
+	struct row *row;
+
+	/* Each run has its own sets, and may have made the cgroup anew. */
+	if (session->options.repeats > 1)
+		return row_find_path(session, set->target, cgroup_path(top, table, index));
+
+	row = row_find(session, set->target, table->rows[index].id);
+	if (!row->cgroup)
+		row->cgroup = cgroup_path(top, table, index);
+	return row;
+}
+
 static void read_cgroups(struct session *session, const struct set *set)
 {
 	const struct pmcx_table *table = pmcx_set_table(set->set);
+	const unsigned int deepest = session->options.depth;
 
 	cli_check_ptr((void *)table);
 	for (unsigned int i = 0; i < table->nr_rows; i++) {
+		const unsigned int depth = deepest == UINT_MAX ? 0 : depth_of(table, i);
 		struct row *row;
 
-		if (i && session->options.depth != UINT_MAX &&
-		    depth_of(table, i) > session->options.depth)
+		if (depth > deepest)
 			continue;
-		row = row_find(session, set->target, table->rows[i].id);
-		if (!row->cgroup)
-			row->cgroup = cgroup_path(session->options.targets[set->target], table, i);
+		row = cgroup_row(session, set, table, i);
 		row->below_target = i;
-		row->alive |= !(table->rows[i].flags & PMCX_ROW_REMOVED);
+		row->reported = true;
 		store(session, set, row, &table->counts[i * table->nr_events]);
 	}
 }

@@ -15,15 +15,13 @@
 
 #define NEVER	UINT64_MAX
 
-/* Raw counters have to be read before they can wrap twice. */
-#define RAW_READ_PERIOD	(600 * NSEC_PER_SEC)
-
 struct run {
 	const struct counting *counting;
 	struct cli_child child;
 	struct pollfd awaited[TARGETS_MAX];	/* the processes whose exit ends the run */
 	unsigned int nr_awaited;
 	uint64_t started, shown;
+	bool discarded;				/* cut short, so it is in no mean with whole runs */
 };
 
 static void await(struct run *run, pid_t pid)
@@ -59,7 +57,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 			.tv_nsec = (deadline - time) % NSEC_PER_SEC,
 		};
 
-		if (cli_poll(run->awaited, run->nr_awaited, &left) > 0)
+		if ((run->counting->poll ?: cli_poll)(run->awaited, run->nr_awaited, &left) > 0)
 			forget_exited(run);
 		if ((awaiting && !run->nr_awaited) || (!run->child.pid && cli_child_interrupted()))
 			return false;
@@ -70,8 +68,8 @@ static bool wait_until(struct run *run, uint64_t deadline)
 static void take_reading(struct session *session, struct run *run, uint64_t time)
 {
 	run->counting->read(session);
-	figures_update(session);
 	figure_add(&session->elapsed, (long double)(time - run->shown) / NSEC_PER_SEC);
+	figures_update(session);
 	run->shown = time;
 	if (!session->options.interval)
 		return;
@@ -85,23 +83,18 @@ static void take_reading(struct session *session, struct run *run, uint64_t time
 static bool follow(struct session *session, struct run *run)
 {
 	const struct options *options = &session->options;
-	const uint64_t period = options->interval ?: RAW_READ_PERIOD;
+	const uint64_t period = options->interval;
 	const uint64_t end = options->timeout ? run->started + options->timeout : NEVER;
 
 	for (uint64_t count = 1;; count++) {
 		const uint64_t time = cli_now();
-		const uint64_t next = time + period - (time - run->started) % period;
+		const uint64_t next = period ? time + period - (time - run->started) % period : end;
 
 		if (!wait_until(run, MIN(next, end)))
 			return false;
 		if (end <= next || count == options->interval_count)
 			return true;
-		if (options->interval) {
-			take_reading(session, run, cli_now());
-		} else if (options->raw) {
-			run->counting->read(session);
-			rows_restart(session);
-		}
+		take_reading(session, run, cli_now());
 	}
 }
 
@@ -121,8 +114,10 @@ static int reap(struct session *session, struct run *run, bool time_is_up)
 	getrusage(RUSAGE_CHILDREN, &before);
 	status = cli_child_wait(&run->child);
 	getrusage(RUSAGE_CHILDREN, &after);
-	figure_add(&session->user, seconds(&after.ru_utime, &before.ru_utime));
-	figure_add(&session->system, seconds(&after.ru_stime, &before.ru_stime));
+	if (!run->discarded) {
+		figure_add(&session->user, seconds(&after.ru_utime, &before.ru_utime));
+		figure_add(&session->system, seconds(&after.ru_stime, &before.ru_stime));
+	}
 	if (run->nr_awaited)
 		close(run->awaited[0].fd);
 	return time_is_up && status == 128 + SIGTERM ? EXIT_SUCCESS : status;
@@ -160,10 +155,12 @@ static int run_once(struct session *session)
 		cli_child_start(&run.child);
 
 	time_is_up = follow(session, &run);
+	run.discarded = session->elapsed.runs && cli_child_interrupted();
 	if (run.child.pid && !time_is_up)
 		status = reap(session, &run, false);
 	run.counting->stop();
-	take_reading(session, &run, cli_now());
+	if (!run.discarded)
+		take_reading(session, &run, cli_now());
 	run.counting->close();
 	return run.child.pid && time_is_up ? reap(session, &run, true) : status;
 }

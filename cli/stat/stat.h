@@ -4,6 +4,7 @@
 #define CLI_STAT_H
 
 #include <pmcx/events.h>
+#include <poll.h>
 
 #include "common/cli.h"
 #include "common/marks.h"
@@ -17,7 +18,7 @@ enum format {
 };
 
 struct options {
-	const char *lists[PMCX_MAX_EVENTS];	/* of each -e */
+	const char **lists;			/* of each -e */
 	unsigned int nr_lists;
 	unsigned int detail;
 	enum pmcx_scope scope;
@@ -64,7 +65,8 @@ struct row {
 	int cpu;		/* or -1 */
 	char *cgroup;		/* or NULL */
 	bool below_target;
-	bool alive;		/* a set will report the cgroup again */
+	bool has_unlisted;	/* cgroups below it lack the rows that they should have */
+	bool reported;		/* by a set, in the latest reading */
 	struct cell cells[];
 };
 
@@ -74,8 +76,9 @@ struct session {
 	struct pmcx_info info;
 	struct pmcx_events *events;
 	unsigned int nr_events;
-	uint64_t optional;	/* events that nobody asked for by name */
-	uint64_t unsupported;
+	unsigned int nr_named;	/* the first events, which were asked for by name */
+	bool *unsupported;	/* by event */
+	unsigned int nr_unsupported;
 	struct row *rows;
 	struct figure elapsed, user, system;	/* in seconds */
 	FILE *out;
@@ -89,6 +92,8 @@ struct counting {
 	void (*stop)(void);
 	void (*read)(struct session *session);
 	void (*close)(void);
+	/* Optional: cli_poll(), which may return 0 early after looking after the counters. */
+	int (*poll)(struct pollfd *fds, nfds_t count, const struct timespec *timeout);
 };
 
 extern const struct counting set_counting, raw_counting;
@@ -113,6 +118,7 @@ static inline bool has_value(const struct figure *figure)
 struct derived {
 	double value;
 	const char *unit;	/* NULL if there is none */
+	unsigned int marks;	/* of the other count that it rests on */
 };
 
 bool is_clock(const struct pmcx_event *event);
@@ -136,6 +142,7 @@ void print_summary(struct session *session);
 
 /* rows.c */
 struct row *row_find(struct session *session, unsigned int target, uint64_t id);
+struct row *row_find_path(struct session *session, unsigned int target, char *path);
 void cell_add(struct cell *cell, const struct pmcx_count *count);
 void rows_restart(struct session *session);
 void rows_next_interval(struct session *session);
