@@ -13,6 +13,18 @@ static const int ending_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
 static volatile sig_atomic_t running, caught, interrupt_ignored;
 
+/* The parent's handlers would swallow a signal that comes before the exec. */
+static void reset_signals(void)
+{
+	struct sigaction old;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++)
+		if (!sigaction(ending_signals[i], NULL, &old) && old.sa_handler != SIG_IGN)
+			signal(ending_signals[i], SIG_DFL);
+	if (interrupt_ignored)
+		signal(SIGINT, SIG_IGN);
+}
+
 static void __noreturn exec_when_told(int gate, char **argv)
 {
 	char go;
@@ -42,8 +54,7 @@ void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *
 		cli_die("cannot start %s: %m", argv[0]);
 	if (!child->pid) {
 		close(gate[0]);
-		if (interrupt_ignored)
-			signal(SIGINT, SIG_IGN);
+		reset_signals();
 		if (prepare)
 			prepare(data);
 		exec_when_told(gate[1], argv);
@@ -54,17 +65,24 @@ void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *
 static void pass_on(int number, siginfo_t *info, void *context __attribute__((unused)))
 {
 	const int saved = errno;
+	const bool from_terminal = info->si_code == SI_KERNEL;
+	const bool hangup = from_terminal && number == SIGHUP && getsid(0) == getpid();
 
 	/* The child ignores it too, and the terminal's is for the foreground. */
 	if (number == SIGINT && interrupt_ignored) {
-		if (info->si_code == SI_KERNEL)
+		if (from_terminal)
 			return;
 		number = SIGTERM;
 	}
 	caught = number;
-	/* The terminal has signalled the whole process group. */
-	if (running && info->si_code != SI_KERNEL)
+	/*
+	 * A terminal signals the whole process group, which the child may have left. But
+	 * when it hangs up it sends SIGHUP and SIGCONT to the session's leader alone.
+	 */
+	if (running && (!from_terminal || hangup || getpgid(running) != getpgrp()))
 		kill(running, number);
+	if (running && hangup)
+		kill(running, SIGCONT);
 	errno = saved;
 }
 
@@ -126,6 +144,8 @@ void cli_child_start(struct cli_child *child)
 	running = child->pid;
 	catch_signals(false);
 	end_child_with_parent();
+	if (caught)
+		kill(running, caught);
 	send(child->gate, "", 1, MSG_NOSIGNAL);
 	if (read(child->gate, &err, sizeof(err)) == sizeof(err)) {
 		cli_child_wait(child);

@@ -9,11 +9,23 @@
 
 static const char *command_name;
 
+/*
+ * The next file to be opened would take the number of a closed standard descriptor, and
+ * get its output. The stand-in can be neither read nor written, and a command lacks it.
+ */
+static void reserve_standard_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) != fd)
+			cli_die("cannot reserve the closed descriptor %d: %m", fd);
+}
+
 int cli_run(const char *name, int (*command)(int argc, char **argv), int argc, char **argv)
 {
 	int status;
 
 	command_name = name;
+	reserve_standard_descriptors();
 	status = command(argc, argv);
 	cli_flush(stdout);
 	return status;
