@@ -87,6 +87,7 @@ static bool flags_fit_scope(u32 flags, u32 scope)
 	if (flags & PMCX_SET_NO_POOL && (flags & PMCX_SET_POOL_ONLY || scope == PMCX_SCOPE_CGROUP))
 		return false;
 	return (!(flags & PMCX_SET_ON_EXEC) || scope == PMCX_SCOPE_PROCESS) &&
+	       (!(flags & PMCX_SET_BY_PATH) || scope == PMCX_SCOPE_CGROUP) &&
 	       (!(flags & PMCX_SET_USER_READ) || scope == PMCX_SCOPE_THREAD);
 }
 

@@ -43,6 +43,7 @@ enum pmcx_scope {
 #define PMCX_SET_POOL_ONLY	(1U << 2)	/* refuse rather than share counters */
 #define PMCX_SET_NO_POOL	(1U << 3)	/* share counters with perf */
 #define PMCX_SET_USER_READ	(1U << 4)	/* a thread will map the set's page */
+#define PMCX_SET_BY_PATH	(1U << 5)	/* a cgroup that is made again keeps its row */
 
 /**
  * struct pmcx_set_open - PMCX_SET_OPEN: returns the descriptor of a new set
@@ -96,10 +97,12 @@ struct pmcx_count {
 };
 
 #define PMCX_ROW_REMOVED	(1U << 0)	/* the cgroup's last appearance */
+#define PMCX_ROW_UNLISTED	(1U << 1)	/* it includes cgroups that got no row */
 
 /**
  * struct pmcx_row - what a row of counts is for
- * @id: the CPU's number, or the cgroup's ID, which is its directory's inode
+ * @id: the CPU's number, or the cgroup's ID, which is its directory's inode.
+ *	With PMCX_SET_BY_PATH, that of the first cgroup under its path
  * @parent: index of the parent cgroup's row, an earlier one; else 0
  * @name: offset of the cgroup's name, without its path, among the names
  * @flags: PMCX_ROW_*
