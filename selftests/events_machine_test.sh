@@ -13,12 +13,29 @@ configs()
 	jq -r '"\(.type) \(.config)"'
 }
 
-# perf_events CPU: a line of "NAME PMU/TERMS/" for each event of perf's table.
+# encodings FILE ARGUMENT...: for each of $names, the unit and the configs that pmcx encode prints.
+encodings()
+{
+	succeeds pmcx encode "${@:2}"
+	assert_eq ${#names[@]} "$(wc -l <"$tmp.out")"
+	awk '{ print $2, $3, $4 ~ /^config1=/ ? $4 : "" }' "$tmp.out" |
+		paste <(printf '%s\n' "${names[@]}") - >"$1"
+}
+
+# perf_events: a line of "NAME PMU/TERMS/" for each event of perf's table.
 perf_events()
 {
-	PERF_CPUID=$1 perf list -j --deprecated pmu | jq -r '
+	perf list -j --deprecated pmu | jq -r '
 		.[] | select(.Topic and .Encoding and .EventName) |
 		"\(.EventName) \(.Encoding | sub("^default_core"; "cpu"))"' | sort -u
+}
+
+this_cpu()
+{
+	awk -F': ' '/^vendor_id/ { vendor = $2 }
+		    /^cpu family/ { family = $2 }
+		    /^model\t/ { model = $2 }
+		    /^stepping/ { printf "%s-%d-%x-%x", vendor, family, model, $2; exit }' /proc/cpuinfo
 }
 
 test_each_zen_table_agrees_with_perf()
@@ -27,14 +44,14 @@ test_each_zen_table_agrees_with_perf()
 
 	need perf l3 perfmonv2
 	while read -r cpu least; do
-		perf_events "AuthenticAMD-$cpu" >"$tmp/events"
+		PERF_CPUID=AuthenticAMD-$cpu perf_events >"$tmp/events"
 		mapfile -t names < <(cut -d' ' -f1 "$tmp/events")
 		mapfile -t terms < <(cut -d' ' -f2 "$tmp/events")
 		assert_between "$least" 1000 ${#names[@]}
 
-		pmcx encode --cpuid "AuthenticAMD-$cpu" "${names[@]}" >"$tmp/names"
-		pmcx encode --cpuid "AuthenticAMD-$cpu" "${terms[@]}" >"$tmp/terms"
-		diff <(awk '{ print $2, $3 }' "$tmp/terms") <(awk '{ print $2, $3 }' "$tmp/names")
+		encodings "$tmp/names" --cpuid "AuthenticAMD-$cpu" "${names[@]}"
+		encodings "$tmp/terms" --cpuid "AuthenticAMD-$cpu" "${terms[@]}"
+		diff "$tmp/terms" "$tmp/names"
 	done <<-'EOF'
 		23-1 183
 		23-31 219
@@ -42,6 +59,24 @@ test_each_zen_table_agrees_with_perf()
 		25-11 500
 		26-2 360
 	EOF
+}
+
+test_this_intel_cpu_s_names_agree_with_perf()
+{
+	local names terms
+
+	need perf intel pmu model
+	# Load latency needs PEBS, and prec_dist has a code that not every kernel knows. Intel has
+	# corrected two of Atom's events since this perf.
+	perf_events | awk '$2 ~ /^cpu/ && !/ldlat|prec_dist|^ocr.demand_(data_rd|rfo).l3_hit cpu_atom/' \
+		>"$tmp/events"
+	mapfile -t names < <(awk '{ split($2, pmu, "/"); print pmu[1] "/" $1 "/" }' "$tmp/events")
+	mapfile -t terms < <(cut -d' ' -f2 "$tmp/events")
+	assert_between 380 1000 ${#names[@]}
+
+	encodings "$tmp/terms" "${terms[@]}"
+	encodings "$tmp/names" "${names[@]}"
+	diff "$tmp/terms" "$tmp/names"
 }
 
 # An event for each way of placing bits; perf shows what it passes to the kernel.
@@ -61,27 +96,57 @@ test_fields_go_where_perf_puts_them()
 	fi
 	if has intel; then
 		events+=,uops_issued.any,cycle_activity.stalls_total,inst_retired.any
+		events+=,cpu_clk_unhalted.ref_tsc,topdown.backend_bound_slots
 	fi
 
-	run perf stat -vv -C 0 -e $events -- true
+	succeeds perf stat -vv -C 0 -e $events -- true
 	awk '$1 == "perf_event_attr:" { type = 0; config = "0x0" }
 	     $1 == "type" { type = $2 }
 	     $1 == "config" && $2 != 0 { config = $2 }
 	     $1 == "sys_perf_event_open:" { print type, config }' <<<"$err" | sort -u >"$tmp/perf"
-	pmcx encode --json $events | configs | sort -u | diff "$tmp/perf" -
+	assert_between 6 30 "$(wc -l <"$tmp/perf")"
+	succeeds pmcx encode --json $events
+	configs <<<"$out" | sort -u | diff "$tmp/perf" -
 }
 
-test_the_built_in_fields_are_the_kernel_s()
+# names_of ARGUMENT...: what pmcx list has from the tables and from libpfm4, and can be counted.
+names_of()
+{
+	pmcx list "$@" events |
+		awk '$3 ~ /^(perf|libpfm4)$/ && $2 ~ /^(cpu|amd_l3|amd_df)/ &&
+		     tolower($1) !~ /load_latency|latency_above/ { print $1 }' | sort -u
+}
+
+test_cpuid_gives_what_this_cpu_gets()
 {
 	local cpu names
 
-	need l3
-	cpu=$(awk -F': ' '/^cpu family/ { family = $2 }
-			  /^model\t/ { printf "AuthenticAMD-%d-%x", family, $2; exit }' /proc/cpuinfo)
-	mapfile -t names < <(pmcx list --cpuid "$cpu" | awk '$3 == "perf" && $2 != "amd_umc" { print $1 }')
-	assert_between 200 1000 ${#names[@]}
+	need pmu model
+	has intel || need l3
+	cpu=$(this_cpu)
+	names_of --cpuid "$cpu" >"$tmp/listed"
+	mapfile -t names <"$tmp/listed"
+	assert_between 300 1000 ${#names[@]}
+	names_of | grep -vixFf "$tmp/listed" >"$tmp/more" || true
+	assert_eq '' "$(<"$tmp/more")"
+
 	names+=(cycles instructions branches branch-misses cache-references cache-misses)
-	diff <(pmcx encode --cpuid "$cpu" "${names[@]}") <(pmcx encode "${names[@]}")
+	if has intel; then
+		names+=(ref-cycles bus-cycles)
+	fi
+	succeeds pmcx encode --cpuid "$cpu" "${names[@]}"
+	mv "$tmp.out" "$tmp/by-model"
+	assert_between ${#names[@]} $((2 * ${#names[@]})) "$(wc -l <"$tmp/by-model")"
+	succeeds pmcx encode "${names[@]}"
+	diff "$tmp/by-model" "$tmp.out"
+}
+
+# The rate is the model's for event 0xa4 with umask 2.
+test_a_top_down_name_counts_its_own_event()
+{
+	need model intel !hybrid
+	succeeds as_user pmcx stat -x, -e topdown.backend_bound_slots:u -- loop 1024000
+	assert_count $((1000 * (1 + (31 * 0xa4 + 7 * 2) % 251))) "${err%%,*}"
 }
 
 test_a_hybrid_cpu_has_a_name_on_each_type_of_core()
@@ -92,6 +157,7 @@ test_a_hybrid_cpu_has_a_name_on_each_type_of_core()
 	succeeds pmcx encode cpu_core/TOPDOWN.SLOTS/
 	assert_match '^[^ ]+ +cpu_core +0x400 [^'$'\n'']*$' "$out"
 	exits 1 pmcx encode cpu_atom/slots/
+	assert_match 'cpu_atom has no event or field called slots' "$err"
 	exits 1 pmcx encode topdown-retiring
 	assert_match 'top-down metrics' "$err"
 }
@@ -164,6 +230,7 @@ test_the_list_has_this_cpu_s_events_and_registers()
 	succeeds pmcx list --json 'BRANCH-?isses'
 	assert_eq branch-misses "$(jq -r .event <<<"$out")"
 	exits 1 pmcx list no-such-name
+	assert_match "no event or register matches 'no-such-name'" "$err"
 }
 
 run_tests "$@"

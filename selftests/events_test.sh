@@ -62,11 +62,15 @@ test_each_generation_of_zen_has_its_own_encodings()
 		assert_match " cpu +$expected .* amd_l3 +0x104 .* amd_l3 +0xff04 " "$out"
 	done <<-'EOF'
 		23-1 0xff03
+		23-50 0xff03
 		25-21 0xff03
+		25-30 0xff03
 		25-A0-2 0x1f03
 		26-2 0xf03
 		26-50 0xf03
 	EOF
+	encodes HygonGenuine-24-1 .config <<<'fp_ret_sse_avx_ops.all,l3_misses => 0xff03 0x104'
+	refuses AuthenticAMD-26-D0 <<<'ls_dispatch.pure_st => it is for Zen 6;'
 	encodes AuthenticAMD-26-50 .config <<<'ls_dispatch.pure_st,ls_dmnd_fills_from_sys.all => 0x229 0xdf43'
 	refuses AuthenticAMD-26-44 <<<'ls_dispatch.pure_st => it is for Zen 6;'
 	refuses AuthenticAMD-23-2F <<<'ex_ret_cond_misp => it is for Zen 2;'
@@ -108,7 +112,7 @@ test_modifiers_choose_what_is_excluded()
 	EOF
 }
 
-test_libpfm4_s_names_work_and_include_intel_s()
+test_libpfm4_s_names_work()
 {
 	encodes $ZEN2 .config <<-'EOF'
 		amd64_fam17h_zen2::RETIRED_BRANCH_INSTRUCTIONS:u => 0xc2
@@ -121,6 +125,45 @@ test_libpfm4_s_names_work_and_include_intel_s()
 		inst_retired.any,cpu_clk_unhalted.thread => 0xc0/0x0 0x3c/0x0
 		cpu/event=0x2a,umask=1,offcore_rsp=0x10001/ => 0x12a/0x10001
 	EOF
+}
+
+test_intel_s_names_have_the_tables_encodings_in_any_spelling()
+{
+	encodes $SPR '"\(.pmu)/\(.config)/\(.config1)"' <<-'EOF'
+		topdown.backend_bound_slots,TOPDOWN:BACKEND_BOUND_SLOTS:u => cpu/0x2a4/0x0 cpu/0x2a4/0x0
+		spr::TOPDOWN:BAD_SPEC_SLOTS:u=1,cpu/TOPDOWN:BAD_SPEC_SLOTS => cpu/0x4a4/0x0 cpu/0x4a4/0x0
+		uops_retired.ms,uops_issued.any:c=2:i => cpu/0x4c2/0x8 cpu/0x28001ae/0x0
+		L1D:REPLACEMENT,l1d.replacement/cmask=1/ => cpu/0x151/0x0 cpu/0x1000151/0x0
+		cpu/slots/,inst_retired.prec_dist => cpu/0x400/0x0 cpu/0xc0/0x0
+		unc_m_cas_count.wr,imc_1/UNC_M_CAS_COUNT:RD => uncore_imc/0xf005/0x0 uncore_imc/0xcf05/0x0
+	EOF
+	refuses $SPR <<-'EOF'
+		topdown.backend_bound_slots:c=1 => as in topdown.backend_bound_slots/cmask=1/$
+		uops_issued.any:I => no modifier :I
+		mem_trans_retired.load_latency_gt_4 => only while PEBS samples
+		cpu/event=0xcd,umask=1,ldlat=3/ => only while PEBS samples
+		br_inst_retired.conditional => it is for other Intel CPUs
+		cpu/event=0x3c,any/ => no event or field called any
+	EOF
+	refuses GenuineIntel-6-6A <<<'TOPDOWN:BR_MISPREDICT_SLOTS => 0x800, which counts nothing'
+}
+
+test_each_type_of_core_has_its_own_encodings()
+{
+	encodes GenuineIntel-6-97 '"\(.pmu)/\(.config)"' <<-'EOF'
+		baclears.any,INSTRUCTION_RETIRED => cpu_atom/0x1e6 cpu_core/0x160 cpu_atom/0xc0 cpu_core/0xc0
+		topdown.slots,topdown_retiring.all => cpu_core/0x400 cpu_atom/0xc2
+		cpu_atom/baclears.any/,arith.idiv_occupancy => cpu_atom/0x1e6 cpu_atom/0x1cd
+	EOF
+	refuses GenuineIntel-6-97 <<<'cpu_atom/topdown.backend_bound_slots/ => cpu_atom has no event'
+}
+
+test_a_stepping_is_needed_only_where_it_matters()
+{
+	encodes GenuineIntel-6-55 .config <<<'uops_issued.any => 0x10e'
+	encodes GenuineIntel-6-55-7 .config1 <<<'ocr.demand_data_rd.any_response => 0x10001'
+	refuses GenuineIntel-6-55 <<<'ocr.demand_data_rd.any_response => depends on the stepping'
+	refuses GenuineIntel-6-55-4 <<<'ocr.demand_data_rd.any_response => for other Intel CPUs'
 }
 
 test_an_unknown_model_has_generic_and_raw_events()
@@ -168,15 +211,9 @@ test_mistakes_are_refused_with_the_reason()
 
 test_limits_are_named()
 {
-	local most
-
-	printf -v most 'cs,%.0s' {1..16383}
-	succeeds pmcx encode --cpuid $ZEN2 "${most}cs"
-	assert_eq 16384 "$(wc -l <"$tmp.out")"
-	refuses $ZEN2 <<-EOF
-		${most}cs,cs => limit of 16384 events
-		$(printf '%0256d' 0) => limit of 255 characters
-	EOF
+	succeeds pmcx encode --cpuid $ZEN2 "$(seq -s, -f 'r%g' 65)"
+	assert_eq 65 "$(wc -l <"$tmp.out")"
+	refuses $ZEN2 <<<"$(printf '%0256d' 0) => limit of 255 characters"
 }
 
 test_every_listed_name_can_be_encoded()
@@ -187,6 +224,7 @@ test_every_listed_name_can_be_encoded()
 	mapfile -t names < <(awk 'NR > 1 { print $1 }' <<<"$out")
 	assert_between 500 1000 ${#names[@]}
 	succeeds pmcx encode --cpuid AuthenticAMD-26-50 "${names[@]}"
+	assert_eq ${#names[@]} "$(wc -l <"$tmp.out")"
 }
 
 test_without_a_pmu_the_model_tells_the_encoding()

@@ -13,7 +13,7 @@ static const char help[] =
 	"Show the unit, the raw config and the fields of events.\n"
 	"\n"
 	"  --cpuid CPU  for another CPU, like AuthenticAMD-23-31: the vendor, the\n"
-	"               family in decimal and the model in hex\n"
+	"               family in decimal, and the model and any stepping in hex\n"
 	"  --json       an object for each event, as perf_event_open() would take it\n";
 
 /* In the order of PMCX_EXCLUDE_*. */

@@ -102,6 +102,9 @@ static void list_register(struct listing *listing, const struct pmcx_register *r
 			     reg->writable ? "read-write" : "read-only";
 	char name[PMCX_REGISTER_NAME_MAX];
 
+	/* This model has another register there. */
+	if (pmcx_register_find(msr) != reg)
+		return;
 	if (!wanted(listing, "registers", pmcx_register_name(msr, name)) &&
 	    !wanted(listing, "registers", reg->aliases ?: ""))
 		return;

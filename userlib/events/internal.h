@@ -12,12 +12,23 @@
 #define TEXT_MAX	PMCX_EVENT_NAME_MAX
 #define WORD_MAX	64
 #define CONFIGS		3	/* config, config1 and config2 */
+#define CORE_TYPES	3
+#define TABLES_MAX	31	/* fewer than the bits of an unsigned int */
+
+/* USR, OS, INT and EN: manuals' codes have them, and the kernel sets its own. */
+#define SELECT_CONTROL_BITS	0x530000ULL
 
 struct cpu {
 	char id[WORD_MAX];	/* like "AuthenticAMD-23-31" */
 	enum pmcx_vendor vendor;
 	unsigned int family, model;
-	unsigned int zen;	/* the generation of its table, or 0 */
+	uint16_t steppings;	/* a bit for each that it may have */
+	/*
+	 * The letters of its tables: one for each of core_types[] if it is @hybrid,
+	 * and otherwise all that it may have, as when the stepping is not known.
+	 */
+	char tables[TABLES_MAX + 1];
+	bool hybrid;
 	bool local;		/* this machine, whose PMUs are in sysfs */
 };
 
@@ -27,7 +38,7 @@ struct field {
 	uint64_t mask;
 };
 
-/* Only @name is valid before pmu_load(). */
+/* Only @name is valid before pmu_load(); @type is 0 until it has been read. */
 struct pmu {
 	char name[WORD_MAX];
 	const char *formats;	/* of a PMU that is not in sysfs */
@@ -84,11 +95,14 @@ struct pmcx_events {
 typedef void name_visitor(const char *name, const char *pmu, const char *source, void *data);
 
 /* cpu.c */
-int cpu_identify(struct cpu *cpu, const char *cpuid);
-unsigned int cpu_pmus(const struct cpu *cpu, struct pmu *pmus);
-const char *cpu_pfm_name(const struct cpu *cpu);
+extern const char core_types[CORE_TYPES][WORD_MAX];
+extern const struct cpu every_zen, every_intel;
 
-#define CPU_PMUS_MAX	4
+int cpu_identify(struct cpu *cpu, const char *cpuid);
+struct cpu cpu_of_pmu(const struct cpu *cpu, const char *pmu);
+unsigned int cpu_pmus(const struct cpu *cpu, struct pmu *pmus);
+
+#define CPU_PMUS_MAX	(CORE_TYPES + 2)
 
 /* list.c */
 int list_append(struct pmcx_events *events, const struct spec *spec, const struct draft *draft,
@@ -97,6 +111,7 @@ int list_append(struct pmcx_events *events, const struct spec *spec, const struc
 /* libpfm.c */
 int libpfm_encode(struct pmcx_events *events, const char *name, struct draft *draft);
 void libpfm_names(struct pmcx_events *events, name_visitor *visit, void *data);
+int libpfm_take_modifiers(char *name);
 bool libpfm_knows_cpu(const struct cpu *cpu);
 
 /* pmu.c */
@@ -108,6 +123,7 @@ size_t pmu_family_length(const char *name);
 bool pmu_same_family(const char *a, const char *b);
 bool pmu_is_core(const struct pmu *pmu);
 bool pmu_only_samples(const char *name);
+const char *pmu_event_name(const char *name);
 bool pmu_event(const struct pmu *pmu, const char *name, char *terms, struct draft *draft);
 void pmu_names(const struct pmu *pmu, name_visitor *visit, void *data);
 
@@ -123,11 +139,16 @@ struct table_event {
 	char pmu[WORD_MAX];
 	char name[TEXT_MAX];
 	char terms[TEXT_MAX];
-	const char *row;	/* starts with the generations, up to a space */
+	unsigned int tables;	/* bit n: the CPU's table n has it */
+	const char *row;
 	const char *item;
 };
 
 bool table_next(const struct cpu *cpu, const char *name, struct table_event *event);
+bool table_has(const struct cpu *cpu, const char *name);
+int table_find(const struct cpu *cpu, const struct pmu *pmu, const char *name,
+	       struct table_event *event);
+void table_names(const struct cpu *cpu, name_visitor *visit, void *data);
 
 /* terms.c */
 int terms_apply(struct pmcx_events *events, const char *terms, struct draft *draft);

@@ -103,6 +103,8 @@ static unsigned int flags_of(const struct pmcx_events *events, const struct spec
 	if (draft->modifiers & PMCX_MODIFIER_PINNED ||
 	    (spec->group && !(draft->modifiers & PMCX_MODIFIER_WEAK)))
 		flags |= PMCX_EVENT_TOGETHER;
+	if ((draft->modifiers & PMCX_MODIFIER_SIDES) == PMCX_EXCLUDE_HOST)
+		flags |= PMCX_EVENT_HOST_ASKED;
 	return flags;
 }
 
@@ -167,16 +169,13 @@ int list_append(struct pmcx_events *events, const struct spec *spec, const struc
 
 void pmcx_events_names(struct pmcx_events *events, name_visitor *visit, void *data)
 {
-	struct table_event known = {};
 	struct pmcx_event generic;
 	const char *name;
 
 	for (unsigned int i = 0; (name = pmcx_event_name(i)); i++)
 		if (pmcx_event_lookup(name, &generic))
 			visit(name, kernel_pmu(generic.type), "generic", data);
-	while (table_next(&events->cpu, NULL, &known))
-		if (!pmcx_event_lookup(known.name, &generic))
-			visit(known.name, known.pmu, "perf", data);
+	table_names(&events->cpu, visit, data);
 	for_each_pmu(pmu, events, NULL)
 		if (!pmu_only_samples(pmu->name))
 			pmu_names(pmu, visit, data);

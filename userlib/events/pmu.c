@@ -94,10 +94,13 @@ bool pmu_same_family(const char *a, const char *b)
 	return length == pmu_family_length(b) && !strncasecmp(a, b, length);
 }
 
-static bool name_matches(const char *name, const char *pattern)
+/* A PMU that is not in sysfs stands for each of its family. */
+static bool name_matches(const struct pmu *pmu, const char *name, const char *pattern)
 {
 	const size_t family = pmu_family_length(name);
 
+	if (pmu->formats && pmu_same_family(name, pattern))
+		return true;
 	if (strpbrk(pattern, "*?["))
 		return !fnmatch(pattern, name, FNM_CASEFOLD);
 	return !strcasecmp(name, pattern) ||
@@ -109,10 +112,8 @@ bool pmu_matches(const struct pmu *pmu, const char *pattern)
 {
 	if (!strcasecmp(pattern, "cpu"))
 		return pmu_is_core(pmu);
-	if (pmu->formats && pmu_same_family(pmu->name, pattern))
-		return true;
-	return name_matches(pmu->name, pattern) ||
-	       (!strncmp(pmu->name, "uncore_", 7) && name_matches(pmu->name + 7, pattern));
+	return name_matches(pmu, pmu->name, pattern) ||
+	       (!strncmp(pmu->name, "uncore_", 7) && name_matches(pmu, pmu->name + 7, pattern));
 }
 
 /* A NULL @pattern matches all. */
@@ -126,11 +127,13 @@ struct pmu *pmu_next(struct pmcx_events *events, const char *pattern, struct pmu
 	return NULL;
 }
 
-static uint32_t read_type(const struct pmu *pmu)
+static uint32_t read_type(struct pmu *pmu)
 {
 	char text[TEXT_MAX];
 
-	return read_file(pmu, "", "type", "", text) ? strtoul(text, NULL, 10) : pmu->type;
+	if (!pmu->type && read_file(pmu, "", "type", "", text))
+		pmu->type = strtoul(text, NULL, 10);
+	return pmu->type;
 }
 
 struct pmu *pmu_of_type(struct pmcx_events *events, uint32_t type)
@@ -192,8 +195,7 @@ static int load_from_sysfs(struct pmu *pmu)
 	free_files(files, count);
 
 	pmu->uncore = read_file(pmu, "", "cpumask", "", text);
-	pmu->type = read_type(pmu);
-	if (!err && !pmu->type)
+	if (!err && !read_type(pmu))
 		return pmcx_fail(-EIO, "cannot read " LIB_PMUS "/%s/type: %m", pmu->name);
 	return err;
 }
@@ -229,6 +231,12 @@ static double parse_scale(const char *text)
 
 	freelocale(plain);
 	return scale;
+}
+
+/* The name that sysfs has for one of perf's. */
+const char *pmu_event_name(const char *name)
+{
+	return strcasecmp(name, "topdown.slots") ? name : "slots";
 }
 
 /* Reads the terms of an event that sysfs names, and its scale and unit into @draft, if any. */

@@ -48,7 +48,7 @@ static int check_raw(const struct pmcx_events *events, uint64_t config)
 	snprintf(terms, sizeof(terms), "umask=%#x,event=%#x",
 		 (unsigned int)((config >> 8 & 0xff) | (config >> 16 & 0xf00)),
 		 (unsigned int)((config & 0xff) | (config >> 24 & 0xff00)));
-	while (table_next(NULL, NULL, &known))
+	while (table_next(&every_zen, NULL, &known))
 		if (!strcmp(known.terms, terms))
 			return pmcx_fail(-EINVAL,
 					 "this is a Data Fabric code (%s), and a core would count something else; use amd_df/%s/, or cpu/config=%#llx/ to insist",
@@ -67,9 +67,8 @@ static bool find_generic(const struct pmcx_events *events, const struct pmu *pmu
 		if (!pmcx_event_lookup(name, &other) || other.type != generic->type ||
 		    other.config != generic->config)
 			continue;
-		*known = (struct table_event){};
 		if (events->cpu.local ? pmu_event(pmu, name, known->terms, NULL) :
-					table_next(&events->cpu, name, known))
+					!table_find(&events->cpu, pmu, name, known))
 			return true;
 	}
 	return false;
@@ -99,10 +98,25 @@ static int generic_in_pmu(struct pmcx_events *events, const struct pmcx_event *g
 	return 0;
 }
 
-/* Sysfs says which CPUs have the slots counter. */
-static const char *sysfs_name(const char *name)
+/* Copies @text without its modifiers. Returns whether a table has that name. */
+static bool is_table_name(const struct pmcx_events *events, const char *text, char *name,
+			  int *modifiers)
 {
-	return strcasecmp(name, "topdown.slots") ? name : "slots";
+	snprintf(name, TEXT_MAX, "%s", text);
+	*modifiers = libpfm_take_modifiers(name);
+	return table_has(&events->cpu, name);
+}
+
+static int table_in_pmu(struct pmcx_events *events, const char *name, int modifiers,
+			struct draft *draft)
+{
+	struct table_event known;
+
+	if (modifiers < 0)
+		return modifiers;
+	draft->modifiers |= modifiers;
+	return table_find(&events->cpu, draft->pmu, name, &known) ?:
+	       terms_apply(events, known.terms, draft);
 }
 
 static int pfm_in_pmu(struct pmcx_events *events, const char *name, struct draft *draft)
@@ -123,15 +137,16 @@ static int pfm_in_pmu(struct pmcx_events *events, const char *name, struct draft
 /* Applies an event that is named among the terms. Returns 1 if the PMU has none such. */
 int resolve_in_pmu(struct pmcx_events *events, const char *name, struct draft *draft)
 {
-	struct table_event known = {};
+	char terms[TEXT_MAX], bare[TEXT_MAX];
 	struct pmcx_event generic;
+	int modifiers;
 
-	if (pmu_event(draft->pmu, sysfs_name(name), known.terms, draft))
-		return terms_apply(events, known.terms, draft);
+	if (pmu_event(draft->pmu, pmu_event_name(name), terms, draft))
+		return terms_apply(events, terms, draft);
 	if (pmcx_event_lookup(name, &generic))
 		return generic_in_pmu(events, &generic, draft);
-	if (table_next(&events->cpu, name, &known) && pmu_matches(draft->pmu, known.pmu))
-		return terms_apply(events, known.terms, draft);
+	if (is_table_name(events, name, bare, &modifiers))
+		return table_in_pmu(events, bare, modifiers, draft);
 	return pfm_in_pmu(events, name, draft);
 }
 
@@ -152,7 +167,11 @@ static int add_on_pmus(struct pmcx_events *events, const struct spec *spec, cons
 		if (err < 0)
 			return err;
 	}
-	return events->count > before ? 0 : unknown_pmu(events, pattern);
+	if (events->count > before)
+		return 0;
+	if (pmu_next(events, pattern, NULL))
+		return pmcx_fail(-ENODEV, "it is for a type of core that this machine lacks");
+	return unknown_pmu(events, pattern);
 }
 
 static int add_generic(struct pmcx_events *events, const struct spec *spec,
@@ -175,7 +194,7 @@ static int add_from_sysfs(struct pmcx_events *events, const struct spec *spec)
 	for_each_pmu(pmu, events, NULL) {
 		int err;
 
-		if (!pmu_event(pmu, sysfs_name(spec->name), terms, NULL))
+		if (!pmu_event(pmu, pmu_event_name(spec->name), terms, NULL))
 			continue;
 		if (first && !pmu_same_family(first->name, pmu->name) &&
 		    !(pmu_is_core(first) && pmu_is_core(pmu)))
@@ -190,16 +209,28 @@ static int add_from_sysfs(struct pmcx_events *events, const struct spec *spec)
 	return !first;
 }
 
-/* Returns 1 if libpfm4 lacks the name, whose colons are its own. */
+static int add_from_table(struct pmcx_events *events, const struct spec *spec, const char *name,
+			  const char *typed)
+{
+	struct table_event known = {};
+
+	return table_next(&events->cpu, name, &known) ? add_on_pmus(events, spec, known.pmu, typed) :
+							1;
+}
+
+/* Returns 1 if the CPU lacks a name in libpfm4's spelling, whose colons are its own. */
 static int add_from_pfm(struct pmcx_events *events, const struct spec *typed)
 {
 	const char *name = typed->terms ? typed->name : typed->text;
 	struct draft draft = { .scale = 1 };
 	struct spec spec = *typed;
-	int err;
+	char bare[TEXT_MAX];
+	int modifiers, err;
 
 	if (!spec.terms)
 		spec.suffix = NULL;
+	if (is_table_name(events, name, bare, &modifiers))
+		return add_from_table(events, &spec, bare, name);
 	err = libpfm_encode(events, name, &draft);
 	if (err)
 		return err;
@@ -208,17 +239,37 @@ static int add_from_pfm(struct pmcx_events *events, const struct spec *typed)
 	return add_on_pmus(events, &spec, draft.family, name);
 }
 
+/* Whether what follows the name can only be libpfm4's unit masks or modifiers, like :c=2. */
+static bool has_pfm_suffix(const struct spec *spec)
+{
+	for (const char *letter = spec->suffix; !spec->terms && letter && *letter; letter++)
+		if (pmcx_event_modifiers((char[]){ *letter, '\0' }) == -EINVAL)
+			return true;
+	return false;
+}
+
 static int add_by_name(struct pmcx_events *events, const struct spec *spec)
 {
-	struct table_event known = {};
 	struct pmcx_event generic;
+	const bool is_generic = pmcx_event_lookup(spec->name, &generic);
 	int err;
 
-	if (pmcx_event_lookup(spec->name, &generic))
+	/* L1D:REPLACEMENT starts with a name of a cache event. */
+	if (has_pfm_suffix(spec) &&
+	    (is_generic ? generic.type == PERF_TYPE_HW_CACHE : table_has(&events->cpu, spec->name))) {
+		err = add_from_pfm(events, spec);
+		if (err <= 0)
+			return err;
+		if (!is_generic && strchr(spec->suffix, '='))
+			return pmcx_fail(-EINVAL,
+					 "libpfm4 lacks it, or that modifier; use terms, as in %s/cmask=1/",
+					 spec->name);
+	}
+	if (is_generic)
 		return add_generic(events, spec, &generic);
-	if (table_next(&events->cpu, spec->name, &known))
-		return add_on_pmus(events, spec, known.pmu, spec->name);
-	err = add_from_sysfs(events, spec);
+	err = add_from_table(events, spec, spec->name, spec->name);
+	if (err > 0)
+		err = add_from_sysfs(events, spec);
 	return err > 0 ? add_from_pfm(events, spec) : err;
 }
 

@@ -8,9 +8,6 @@
 
 #include "internal.h"
 
-/* USR, OS, INT and EN: manuals' codes have them, and the kernel sets its own. */
-#define SELECT_CONTROL_BITS	0x530000ULL
-
 static const char *const configs[CONFIGS] = { "config", "config1", "config2" };
 
 static int parse_number(const char *name, const char *text, uint64_t *value)
@@ -138,6 +135,21 @@ int terms_apply(struct pmcx_events *events, const char *terms, struct draft *dra
 	return err;
 }
 
+/* Intel's events that the kernel takes, though no counter would count them. */
+static int check_intel_core(const struct draft *draft)
+{
+	const unsigned int code = draft->config[0] & 0xffff;
+
+	/* Linux codes them as event 0 with a umask from 0x80 to 0x8f. */
+	if ((code & 0xf0ff) == 0x8000)
+		return pmcx_fail(-EOPNOTSUPP, "top-down metrics are not counters; use perf");
+	/* On big cores, Atom and Nehalem. Without a threshold, the codes may be other events. */
+	if (draft->config[1] && (code == 0x1cd || code == 0x5d0 || code == 0x100b))
+		return pmcx_fail(-EOPNOTSUPP,
+				 "load latency counts only while PEBS samples it; use perf mem");
+	return 0;
+}
+
 /* The kernel would drop unknown bits in silence, and count something else. */
 int terms_check(const struct pmcx_events *events, const struct draft *draft)
 {
@@ -155,11 +167,8 @@ int terms_check(const struct pmcx_events *events, const struct draft *draft)
 					 "; is it another unit's event, or another CPU's?",
 					 pmu->name, configs[i], draft->config[i] & ~known[i]);
 
-	/* Linux codes them as event 0 with a umask from 0x80 to 0x8f. */
-	if (events->cpu.vendor == PMCX_VENDOR_INTEL && pmu_is_core(pmu) &&
-	    (draft->config[0] & 0xf0ff) == 0x8000)
-		return pmcx_fail(-EOPNOTSUPP, "top-down metrics are not counters; use perf");
-	return 0;
+	return events->cpu.vendor == PMCX_VENDOR_INTEL && pmu_is_core(pmu) ?
+	       check_intel_core(draft) : 0;
 }
 
 const char *pmcx_events_fields(struct pmcx_events *events, unsigned int index, char *text,

@@ -36,9 +36,9 @@ static bool generations_with(const char *name, char *text)
 {
 	char *end = text;
 
-	for (struct cpu cpu = { .zen = 1 }; cpu.zen <= 9; cpu.zen++)
-		if (table_next(&cpu, name, &(struct table_event){}))
-			end += sprintf(end, "%s%u", end > text ? ", " : "", cpu.zen);
+	for (const char *zen = every_zen.tables; *zen; zen++)
+		if (table_has(&(struct cpu){ .tables = { *zen } }, name))
+			end += sprintf(end, "%s%c", end > text ? ", " : "", *zen);
 	return end > text;
 }
 
@@ -54,9 +54,9 @@ static const char *special_advice(const struct pmcx_events *events, const struct
 	if (spec->suffix && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")] &&
 	    strlen(spec->suffix) > 4)
 		return "tracepoints and breakpoints need perf";
-	if (!libpfm_knows_cpu(&events->cpu) && !events->cpu.zen)
+	if (!libpfm_knows_cpu(&events->cpu) && events->cpu.tables[0] == '0')
 		return "no table has all of this CPU's names; use an encoding, like r00c0";
-	if (!libpfm_knows_cpu(&events->cpu) && isupper((unsigned char)*name))
+	if (!libpfm_knows_cpu(&events->cpu) && isupper((unsigned char)*name) && !strchr(name, '.'))
 		return "this libpfm4 is older than the CPU; use perf's names, from: pmcx list";
 	return NULL;
 }
@@ -74,6 +74,11 @@ int unknown_event(struct pmcx_events *events, const struct spec *spec)
 	if (generations_with(spec->name, generations))
 		return pmcx_fail(-ENOENT, "unknown event '%s' on %s, as it is for Zen %s; %s",
 				 spec->text, events->cpu.id, generations, search.advice);
+	if (table_has(&every_intel, spec->name))
+		return pmcx_fail(-ENOENT, "unknown event '%s' on %s, as it is for %sIntel CPUs; %s",
+				 spec->text, events->cpu.id,
+				 events->cpu.vendor == PMCX_VENDOR_INTEL ? "other " : "",
+				 advice ?: search.advice);
 	if (search.nearest.best && search.nearest.distance && search.nearest.distance <= 2)
 		advice = NULL;
 	return pmcx_fail(-ENOENT, "unknown event '%s' on %s; %s", spec->text, events->cpu.id,
@@ -84,16 +89,17 @@ int unknown_pmu(struct pmcx_events *events, const char *name)
 {
 	struct search search = { .nearest.typed = name, .advice = "see: pmcx list" };
 	const struct pmcx_refusal no_pmu = { .reason = PMCX_REASON_NO_PMU };
-	struct pmu amd[CPU_PMUS_MAX] = {};
+	struct pmu known[CPU_PMUS_MAX] = {};
 
 	if (!pmu_next(events, "cpu", NULL))
 		return pmcx_fail(-ENODEV, "%s",
 				 pmcx_refusal_text(&no_pmu, search.advice, sizeof(search.advice)));
 
-	for (unsigned int i = 1, count = cpu_pmus(&events->cpu, amd); i < count; i++)
-		if (events->cpu.local && pmu_matches(&amd[i], name))
-			return pmcx_fail(-ENODEV, "the kernel has no %s PMU; %s", name,
-					 "outside a VM, run: sudo modprobe amd_uncore");
+	for (unsigned int i = 0, count = cpu_pmus(&events->cpu, known); i < count; i++)
+		if (events->cpu.local && known[i].uncore && pmu_matches(&known[i], name))
+			return pmcx_fail(-ENODEV,
+					 "the kernel has no %s PMU; outside a VM, run: sudo modprobe %s_uncore",
+					 name, events->cpu.vendor == PMCX_VENDOR_AMD ? "amd" : "intel");
 
 	for_each_pmu(pmu, events, NULL)
 		consider(&search, pmu->name);

@@ -21,10 +21,10 @@ static void parse_for(struct pmcx_events *events, const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const cpus[] = {
-		"AuthenticAMD-23-31", "AuthenticAMD-26-2", "GenuineIntel-6-8F",
+		"AuthenticAMD-23-31", "AuthenticAMD-26-2", "GenuineIntel-6-8F", "GenuineIntel-6-97",
 	};
-	static struct pmcx_events *lists[6];
-	const size_t which = size % 6;
+	static struct pmcx_events *lists[8];
+	const size_t which = size % 8;
 	char *text = strndup((const char *)data, size);
 	struct pmcx_event few[4];
 

@@ -17,6 +17,7 @@ extern "C" {
 #define PMCX_EVENT_USER_ONLY	(1U << 2)	/* for want of the right; the name has :u */
 #define PMCX_EVENT_TOGETHER	(1U << 3)	/* {grouped} or :D; PMCX_SET_POOL_ONLY */
 #define PMCX_EVENT_LEVEL	(1U << 4)	/* reads as a level, and does not add up */
+#define PMCX_EVENT_HOST_ASKED	(1U << 5)	/* leaves guests out by :H, not by default */
 
 /**
  * struct pmcx_event_info - what an encoding does not say
@@ -41,7 +42,7 @@ struct pmcx_event_info {
 	unsigned int group;
 };
 
-/* The type of another CPU's uncore PMU, which its kernel would choose at boot. */
+/* The type of another CPU's PMU, where its kernel would choose that at boot. */
 #define PMCX_TYPE_UNKNOWN	0xffffffffU
 
 /* Of a large list: 64 names on each of 256 uncore boxes. */
@@ -51,9 +52,9 @@ struct pmcx_events;
 
 /*
  * Makes an empty list for this machine or, without a look at sysfs, for a @cpuid
- * like "AuthenticAMD-23-31": family in decimal, model in hex. Only this machine's
- * encodings can be opened, and libpfm4 has another's only if LIBPFM_ENCODE_INACTIVE
- * is 1 in the environment. @rights is as for pmcx_event_parse().
+ * like "AuthenticAMD-23-31": family in decimal, model and any stepping in hex. Only
+ * this machine's encodings can be opened, and libpfm4 has another's only if
+ * LIBPFM_ENCODE_INACTIVE is 1 in the environment. @rights is as for pmcx_event_parse().
  */
 struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights);
 
