@@ -9,9 +9,9 @@ pmcx-y += $(addprefix module/counter/, \
 	cgroups.o counter.o cpus.o event.o file.o meter.o moves.o page.o pool.o \
 	probe.o read.o roster.o set.o subtree.o tally.o target.o tasks.o)
 pmcx-y += $(addprefix module/msr/, \
-	batch.o catalogue.o check.o gate.o hold.o holders.o init.o lease.o lock.o \
-	plan.o pmu.o policy.o qos.o read.o restore.o rules.o shadow.o single.o \
-	undo.o write.o)
+	batch.o catalogue.o check.o cpufreq.o gate.o hold.o holders.o init.o \
+	lease.o lock.o plan.o pmu.o policy.o qos.o read.o resctrl.o restore.o \
+	rules.o shadow.o single.o undo.o write.o)
 pmcx-y += $(addprefix module/stream/, \
 	file.o post.o ring.o sample.o sampler.o space.o watch.o)
 

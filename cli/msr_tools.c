@@ -213,7 +213,7 @@ static int write_values(uint32_t msr, int cpu, int count, char **values)
 			.value = number("the value", values[i], UINT64_MAX),
 		};
 
-	dev = cli_check(pmcx_open(O_RDWR));
+	dev = cli_open_lasting();
 	if (cpu == ALL_CPUS)
 		cli_usable_cpus(dev, msr, &cpus);
 	else

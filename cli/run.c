@@ -2,7 +2,6 @@
 /* pmcx run: a job with a narrowed descriptor. */
 #include <fcntl.h>
 #include <grp.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -10,15 +9,20 @@
 #include "common/cli.h"
 #include "common/job.h"
 #include "common/policy_file.h"
+#include "common/pty.h"
+#include "common/user.h"
 
 static const char help[] =
-	"Usage: pmcx run --policy FILE [-C CPUS] [--user USER] -- COMMAND\n"
+	"Usage: pmcx run --policy FILE [-C CPUS] [--user USER [--preserve-env NAMES]]\n"
+	"                -- COMMAND\n"
 	"Run COMMAND with a descriptor in PMCX_FD that has those of the caller's rights\n"
 	"which FILE names. When COMMAND ends, its writes are undone.\n"
 	"\n"
-	"      --policy FILE  a policy or an msr-safe allowlist\n"
-	"  -C, --cpu CPUS     the CPUs whose registers it may use; by default all\n"
-	"      --user USER    run as USER, who needs no access to the device\n";
+	"      --policy FILE         a policy or an msr-safe allowlist\n"
+	"  -C, --cpu CPUS            the CPUs whose registers it may use; by default all\n"
+	"      --user USER           run as USER, who needs no access to the device, with\n"
+	"                            a new environment and terminal, as under sudo\n"
+	"      --preserve-env NAMES  variables to pass on to USER, like FOO,BAR\n";
 
 /* Above the descriptors that a shell script may redirect. */
 #define JOB_FD_MIN	10
@@ -26,26 +30,10 @@ static const char help[] =
 struct job {
 	int dev;
 	const struct passwd *user;
+	const char *preserved;
+	bool has_pty;
+	struct cli_pty pty;
 };
-
-static const struct passwd *find_user(const char *name)
-{
-	const struct passwd *user = getpwnam(name);
-	uint64_t uid;
-
-	if (!user && !pmcx_number_parse(name, &uid) && uid < UINT32_MAX)
-		user = getpwuid(uid);
-	if (!user)
-		cli_die("no user '%s' on this machine", name);
-	return user;
-}
-
-/* Before the device is opened, so that the site's entries for these groups apply. */
-static void join_groups_of(const struct passwd *user)
-{
-	if (initgroups(user->pw_name, user->pw_gid) || setgid(user->pw_gid))
-		cli_die("cannot become %s: %m; run as root", user->pw_name);
-}
 
 static bool is_for_job(uint32_t gid)
 {
@@ -85,25 +73,31 @@ static void narrow(int dev, struct cli_policy_file *file, const struct pmcx_cpus
 static void enter_job(void *data)
 {
 	const struct job *job = data;
-	const struct passwd *user = job->user;
 	const int fd = fcntl(job->dev, F_DUPFD, JOB_FD_MIN);
 	char number[16];
 
+	if (job->has_pty)
+		cli_pty_enter(&job->pty);
+	if (job->user)
+		cli_become_user(job->user, job->preserved);
 	sprintf(number, "%d", fd);
 	if (fd < 0 || setenv("PMCX_FD", number, 1))
 		cli_die("cannot pass the descriptor on: %m");
-	if (user && (setuid(user->pw_uid) || setenv("HOME", user->pw_dir, 1) ||
-		     setenv("USER", user->pw_name, 1) || setenv("LOGNAME", user->pw_name, 1)))
-		cli_die("cannot become %s: %m", user->pw_name);
 }
 
-/* Processes that the job left behind still have the descriptor, and may be writing. */
+/* Before the device is opened, so that the site's entries for the user's groups apply. */
+static void prepare_for_user(struct job *job)
+{
+	closefrom(STDERR_FILENO + 1);
+	cli_join_groups_of(job->user);
+	job->has_pty = cli_pty_open(&job->pty, job->user->pw_uid);
+}
+
+/* Processes that the job left behind still have the descriptor or children of it. */
 static int end_job(int dev, int status)
 {
-	static const struct pmcx_rule none;
-
 	status = cli_release(dev, PMCX_RELEASE_ALL, status);
-	cli_check(pmcx_narrow(dev, &none, 0, NULL, 0));
+	cli_check(pmcx_narrow(dev, NULL, 0, NULL, 0));
 	return status;
 }
 
@@ -113,6 +107,7 @@ int cmd_run(int argc, char **argv)
 		{ "policy", required_argument, NULL, 'p' },
 		{ "cpu", required_argument, NULL, 'C' },
 		{ "user", required_argument, NULL, 'u' },
+		{ "preserve-env", required_argument, NULL, 'e' },
 		{}
 	};
 	struct cli_policy_file file = { .gid = PMCX_EVERYONE };
@@ -126,21 +121,27 @@ int cmd_run(int argc, char **argv)
 			file.name = optarg;
 		else if (option == 'C')
 			cli_cpus(&cpus, optarg);
+		else if (option == 'e')
+			job.preserved = optarg;
 		else
-			job.user = find_user(optarg);
+			job.user = cli_find_user(optarg);
 	}
 	if (!file.name || optind == argc)
 		cli_misuse("give --policy FILE and a command");
+	if (job.preserved && !job.user)
+		cli_misuse("--preserve-env goes with --user");
 	if (cli_in_job())
 		cli_die("this is a job already; unset PMCX_FD to start one from your own rights");
 
 	cli_policy_read(&file);
 	if (job.user)
-		join_groups_of(job.user);
+		prepare_for_user(&job);
 	job.dev = cli_check(pmcx_open(O_RDWR));
 	narrow(job.dev, &file, pmcx_cpus_count(&cpus) ? &cpus : NULL);
 
 	cli_child_fork(&child, argv + optind, enter_job, &job);
 	cli_child_start(&child);
+	if (job.has_pty)
+		cli_pty_relay(&job.pty, child.pid);
 	return end_job(job.dev, cli_child_wait(&child));
 }

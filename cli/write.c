@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* pmcx write: registers, for the length of a command or for good. */
-#include <fcntl.h>
 #include <string.h>
 
 #include "commands.h"
@@ -22,11 +21,9 @@ static const char help[] =
 
 /* All @ops are made on each of @cpus. */
 struct writes {
-	int dev;
 	struct pmcx_cpus cpus;
 	struct pmcx_msr_op *ops;
 	size_t nr_ops;
-	struct pmcx_batch *batch;
 };
 
 static struct pmcx_msr_op parse_assignment(char *text)
@@ -62,43 +59,12 @@ static void parse_assignments(struct writes *writes, int count, char **texts)
 	}
 }
 
-/* A release would undo the rest of the job's writes too. */
-static int write_back(const struct writes *writes, int status)
+/* In a job, a write for a command may go over the job's own, and under its leases. */
+static int open_device(bool for_command)
 {
-	const struct pmcx_msr_result *found = pmcx_batch_results(writes->batch);
-
-	pmcx_for_each_cpu(cpu, &writes->cpus) {
-		for (size_t i = writes->nr_ops; i--;) {
-			const struct pmcx_msr_op *op = &writes->ops[i];
-			const struct pmcx_register *reg = pmcx_register_find(op->msr);
-			uint64_t mask = op->mask;
-
-			if (reg)
-				mask &= pmcx_register_ceiling(reg) &
-					~pmcx_register_bits(reg, PMCX_FIELD_COMMAND);
-			/* Of CPUs that share a register, not all saw its old value. */
-			if (!((found[i].value ^ op->value) & mask))
-				continue;
-			if (pmcx_msr_write(writes->dev, cpu, op->msr, found[i].value & mask, mask,
-					   0)) {
-				cli_warn("%s", pmcx_error());
-				status = status ?: EXIT_FAILURE;
-			}
-		}
-		found += writes->nr_ops;
-	}
-	return status;
-}
-
-static int run_command(const struct writes *writes, struct cli_child *child)
-{
-	int status;
-
-	cli_child_start(child);
-	status = cli_child_wait(child);
-	if (cli_in_job())
-		return write_back(writes, status);
-	return cli_release(writes->dev, PMCX_RELEASE_ALL, status);
+	if (for_command && cli_in_job())
+		return cli_check(lib_open_child(cli_check(lib_job_fd()), PMCX_CHILD_BORROW));
+	return cli_open_lasting();
 }
 
 int cmd_write(int argc, char **argv)
@@ -110,9 +76,10 @@ int cmd_write(int argc, char **argv)
 	};
 	char **command = cli_take_command(&argc, argv);
 	static struct writes writes;
+	struct pmcx_batch *batch;
 	struct cli_child child;
 	unsigned int flags = 0;
-	int option;
+	int option, dev;
 
 	while ((option = cli_option(argc, argv, "C:", options, help)) != -1) {
 		if (option == 'C')
@@ -131,11 +98,14 @@ int cmd_write(int argc, char **argv)
 	/* Forked first, so that the command never has a copy of the descriptor. */
 	if (command)
 		cli_child_fork(&child, command, NULL, NULL);
-	writes.dev = cli_check(pmcx_open(O_RDWR));
+	dev = open_device(command);
 	if (!pmcx_cpus_count(&writes.cpus))
-		cli_usable_cpus(writes.dev, writes.ops[0].msr, &writes.cpus);
-	writes.batch = cli_check_ptr(lib_batch_on(writes.dev, &writes.cpus, writes.ops,
-						  writes.nr_ops, flags));
-	cli_check(pmcx_batch_run(writes.batch));
-	return command ? run_command(&writes, &child) : EXIT_SUCCESS;
+		cli_usable_cpus(dev, writes.ops[0].msr, &writes.cpus);
+	batch = cli_check_ptr(lib_batch_on(dev, &writes.cpus, writes.ops, writes.nr_ops, flags));
+	cli_check(pmcx_batch_run(batch));
+	pmcx_batch_close(batch);
+	if (!command)
+		return EXIT_SUCCESS;
+	cli_child_start(&child);
+	return cli_release(dev, PMCX_RELEASE_ALL, cli_child_wait(&child));
 }

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An open descriptor of the device, and its rights. */
+#include <linux/anon_inodes.h>
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/file.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -13,6 +15,7 @@
 #include "msr/undo.h"
 
 static DEFINE_MUTEX(pmcx_clients_lock);
+/* By age, so a child comes after its parent. */
 static LIST_HEAD(pmcx_clients);
 
 int pmcx_client_require(const struct pmcx_client *client, u32 rights, u32 index,
@@ -27,9 +30,9 @@ int pmcx_client_require(const struct pmcx_client *client, u32 rights, u32 index,
 int pmcx_client_require_admin(const struct pmcx_client *client, struct pmcx_refusal *why)
 {
 	if (client->read_only)
-		return pmcx_refuse(why, PMCX_REASON_READ_ONLY, PMCX_NO_INDEX, 0);
+		return pmcx_refuse(why, PMCX_REASON_READ_ONLY, PMCX_NO_INDEX, PMCX_OPENED_READ_ONLY);
 	if (client->capable & ~pmcx_client_rights(client) & PMCX_RIGHT_RAWIO)
-		return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, 0);
+		return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, PMCX_NARROWED_ADMIN);
 	return pmcx_client_require(client, PMCX_RIGHT_RAWIO, PMCX_NO_INDEX, why);
 }
 
@@ -42,12 +45,23 @@ static void update_rights(struct pmcx_client *client)
 	WRITE_ONCE(client->reach, (rights & client->reach_limit) | PMCX_RIGHT_ANYONE);
 }
 
-void pmcx_client_limit(struct pmcx_client *client, u32 rights, u32 reach)
+/* Narrows @top, which has its new rules if there are any, and its descendants. */
+void pmcx_client_limit(struct pmcx_client *top, const struct cpumask *cpus, u32 rights, u32 reach)
 {
+	struct pmcx_client *client = top;
+
 	mutex_lock(&pmcx_clients_lock);
-	client->rights_limit &= rights;
-	client->reach_limit &= reach;
-	update_rights(client);
+	list_for_each_entry_from(client, &pmcx_clients, node) {
+		if (!pmcx_client_within(client, top))
+			continue;
+		if (rcu_access_pointer(top->rules))
+			WRITE_ONCE(client->has_list, true);
+		cpumask_and(client->cpus, client->cpus, cpus);
+		client->rights_limit &= rights;
+		client->reach_limit &= reach;
+		update_rights(client);
+		cond_resched();
+	}
 	mutex_unlock(&pmcx_clients_lock);
 }
 
@@ -67,6 +81,7 @@ void pmcx_clients_update(void)
 static void client_free(struct kref *ref)
 {
 	struct pmcx_client *client = container_of(ref, struct pmcx_client, ref);
+	struct pmcx_client *parent = client->parent;
 
 	mutex_lock(&pmcx_clients_lock);
 	list_del(&client->node);
@@ -74,9 +89,12 @@ static void client_free(struct kref *ref)
 
 	kvfree(rcu_dereference_protected(client->rules, true));
 	put_pid(client->writer);
+	put_pid(client->opener);
 	put_cred(client->cred);
 	free_cpumask_var(client->cpus);
 	kfree(client);
+	if (parent)
+		pmcx_client_put(parent);
 }
 
 void pmcx_client_get(struct pmcx_client *client)
@@ -90,16 +108,28 @@ void pmcx_client_put(struct pmcx_client *client)
 	kref_put(&client->ref, client_free);
 }
 
-static int client_open(struct inode *inode, struct file *file)
+static struct pmcx_client *client_alloc(const struct cred *cred)
 {
 	struct pmcx_client *client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
 
 	if (!client || !alloc_cpumask_var(&client->cpus, GFP_KERNEL_ACCOUNT)) {
 		kfree(client);
-		return -ENOMEM;
+		return NULL;
 	}
 	kref_init(&client->ref);
-	client->cred = get_cred(file->f_cred);
+	INIT_LIST_HEAD(&client->node);
+	client->cred = get_cred(cred);
+	client->opener = get_pid(task_tgid(current));
+	return client;
+}
+
+static int client_open(struct inode *inode, struct file *file)
+{
+	struct pmcx_client *client = client_alloc(file->f_cred);
+
+	if (!client)
+		return -ENOMEM;
+	client->file = file;
 	client->read_only = !(file->f_mode & FMODE_WRITE);
 	client->reach_limit = U32_MAX;
 	client->rights_limit = U32_MAX;
@@ -111,7 +141,7 @@ static int client_open(struct inode *inode, struct file *file)
 		client->capable |= PMCX_RIGHT_RAWIO;
 
 	mutex_lock(&pmcx_clients_lock);
-	list_add(&client->node, &pmcx_clients);
+	list_add_tail(&client->node, &pmcx_clients);
 	update_rights(client);
 	mutex_unlock(&pmcx_clients_lock);
 
@@ -119,10 +149,95 @@ static int client_open(struct inode *inode, struct file *file)
 	return nonseekable_open(inode, file);
 }
 
+static void count_child(struct pmcx_client *parent, int change)
+{
+	lockdep_assert_held(&pmcx_clients_lock);
+	for (; parent; parent = parent->parent)
+		WRITE_ONCE(parent->nr_children, parent->nr_children + change);
+}
+
+/* Under one lock with pmcx_client_limit(), so that no narrowing misses the child. */
+static bool adopt(struct pmcx_client *parent, struct pmcx_client *child)
+{
+	const struct pmcx_client *root = parent;
+	bool room;
+
+	while (root->parent)
+		root = root->parent;
+	mutex_lock(&pmcx_clients_lock);
+	room = root->nr_children < PMCX_MAX_CHILDREN;
+	if (room) {
+		pmcx_client_get(parent);
+		get_file(parent->file);
+		count_child(parent, 1);
+		child->parent = parent;
+		child->has_list = parent->has_list;
+		child->reach_limit = parent->reach_limit;
+		child->rights_limit = parent->rights_limit;
+		cpumask_copy(child->cpus, parent->cpus);
+		list_add_tail(&child->node, &pmcx_clients);
+		update_rights(child);
+	}
+	mutex_unlock(&pmcx_clients_lock);
+	return room;
+}
+
+static void client_close(struct pmcx_client *client)
+{
+	pmcx_undo_close(client);
+	if (client->parent) {
+		mutex_lock(&pmcx_clients_lock);
+		count_child(client->parent, -1);
+		mutex_unlock(&pmcx_clients_lock);
+		fput(client->parent->file);
+	}
+	pmcx_client_put(client);
+}
+
+static int install(struct pmcx_client *child)
+{
+	const int fd = get_unused_fd_flags(O_CLOEXEC);
+
+	if (fd < 0)
+		return fd;
+	child->file = anon_inode_getfile("[pmcx]", &pmcx_device_fops, child,
+					 child->read_only ? O_RDONLY : O_RDWR);
+	if (IS_ERR(child->file)) {
+		put_unused_fd(fd);
+		return PTR_ERR(child->file);
+	}
+	fd_install(fd, child->file);
+	return fd;
+}
+
+long pmcx_child_open_ioctl(void *object, void *request)
+{
+	struct pmcx_client *parent = object, *child;
+	struct pmcx_header *header = request;
+	struct pmcx_refusal *why = &header->refusal;
+	int ret;
+
+	if (parent->depth == PMCX_MAX_DEPTH)
+		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_DEPTH);
+	child = client_alloc(parent->cred);
+	if (!child)
+		return -ENOMEM;
+	child->depth = parent->depth + 1;
+	child->capable = parent->capable;
+	child->read_only = parent->read_only || header->flags & PMCX_CHILD_READ_ONLY;
+	child->borrows = header->flags & PMCX_CHILD_BORROW;
+	child->leased = true;
+
+	ret = adopt(parent, child) ? install(child) :
+	      pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_CHILDREN);
+	if (ret < 0)
+		client_close(child);
+	return ret;
+}
+
 static int client_release(struct inode *inode, struct file *file)
 {
-	pmcx_undo_close(file->private_data);
-	pmcx_client_put(file->private_data);
+	client_close(file->private_data);
 	return 0;
 }
 

@@ -51,6 +51,8 @@ struct pmcx_op {
 
 static const struct pmcx_op pmcx_ops[] = {
 	OP_INOUT(PMCX_INFO, device, pmcx_info_ioctl, pmcx_info, 0),
+	OP_IN(PMCX_CHILD_OPEN, device, pmcx_child_open_ioctl, pmcx_header,
+	      PMCX_CHILD_READ_ONLY | PMCX_CHILD_BORROW),
 
 	OP_INOUT(PMCX_MSR_READ, device, pmcx_msr_read_ioctl, pmcx_msr, 0),
 	OP_IN(PMCX_MSR_WRITE, device, pmcx_msr_write_ioctl, pmcx_msr, PMCX_MSR_KEEP),
@@ -66,7 +68,7 @@ static const struct pmcx_op pmcx_ops[] = {
 
 	OP_IN(PMCX_SET_OPEN, device, pmcx_set_open_ioctl, pmcx_set_open,
 	      PMCX_SET_STOPPED | PMCX_SET_ON_EXEC | PMCX_SET_POOL_ONLY | PMCX_SET_NO_POOL |
-	      PMCX_SET_USER_READ),
+	      PMCX_SET_USER_READ | PMCX_SET_BY_PATH),
 	OP_IN(PMCX_SET_READ, set, pmcx_set_read_ioctl, pmcx_set_read, 0),
 	OP_INOUT(PMCX_SET_ROWS, set, pmcx_set_rows_ioctl, pmcx_set_rows, 0),
 	OP(PMCX_SET_START, set, pmcx_set_start_ioctl),
@@ -111,6 +113,7 @@ static const u8 pmcx_errnos[] = {
 	[PMCX_REASON_NOT_CGROUP2]	= EBADF,
 	[PMCX_REASON_LIMIT]		= ERANGE,
 	[PMCX_REASON_QUOTA]		= EDQUOT,
+	[PMCX_REASON_HELD_BY_CPUFREQ]	= EBUSY,
 };
 
 int pmcx_reason_errno(enum pmcx_reason reason)
@@ -136,15 +139,17 @@ int pmcx_cpumask_from_user(struct cpumask *cpus, const struct pmcx_cpumask *from
 	err = copy_struct_from_user(cpus, cpumask_size(), u64_to_user_ptr(from->bits),
 				    from->size);
 	if (err == -E2BIG)
-		return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX, 0);
+		return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX, PMCX_NO_SUCH_CPU);
 	if (err)
 		return err;
 
 	for_each_set_bit(cpu, cpumask_bits(cpus), bits) {
 		if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
-			return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX, 0);
+			return pmcx_refuse(why, PMCX_REASON_CPU_OFFLINE, PMCX_NO_INDEX,
+					   PMCX_NO_SUCH_CPU);
 		if (!cpumask_test_cpu(cpu, allowed))
-			return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, 0);
+			return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX,
+					   PMCX_NARROWED_CPUS);
 	}
 	return cpumask_empty(cpus) ? -EINVAL : 0;
 }

@@ -3,6 +3,7 @@
 /* Who may do what: every kind of caller against every entry point. */
 #include <grp.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "lib/test.h"
@@ -134,7 +135,7 @@ static void try_the_rest(int dev)
 	answer(pmcx_msr_release(dev, PMCX_RELEASE_ALL));
 	answer(pmcx_hold_revoke(dev, 0));
 	answer(load_rules(dev, NULL, 0));
-	answer(pmcx_narrow(dev, NULL, 0, NULL, 0));
+	answer(pmcx_narrow(dev, NULL, PMCX_ALL_REGISTERS, NULL, 0));
 }
 
 static void try_everything(int dev)
@@ -183,6 +184,18 @@ static int narrowed(void)
 	return pmcx_narrow(dev, RULES({ HWCR, PMCX_EVERYONE, ALL }), &first, 7) ?: dev;
 }
 
+static int child_of(int dev, uint32_t flags)
+{
+	struct pmcx_header header = { sizeof(header), flags };
+
+	return ioctl(dev, PMCX_CHILD_OPEN, &header);
+}
+
+static int read_only_child(void)	{ return child_of(root(), PMCX_CHILD_READ_ONLY); }
+static int child_of_read_only(void)	{ return child_of(read_only(), PMCX_CHILD_BORROW); }
+static int child_of_member(void)	{ return child_of(member(), 0); }
+static int child_of_narrowed(void)	{ return child_of(narrowed(), PMCX_CHILD_BORROW); }
+
 /* What @open gives a child, sent through a socket. */
 static int sent_by_child(int (*open)(void))
 {
@@ -216,6 +229,11 @@ static int root_to_user(void)
 static int user_to_root(void)
 {
 	return sent_by_child(plain);
+}
+
+static int roots_child_of_user(void)
+{
+	return child_of(user_to_root(), 0);
 }
 
 /* There is no way back from these two, so they come last. */
@@ -266,6 +284,11 @@ WHO(root, root, ROOT);
 WHO(user_with_roots_descriptor, root_to_user, ROOT);
 WHO(read_only_descriptor, read_only, READ_ONLY);
 WHO(narrowed_descriptor, narrowed, NARROWED);
+WHO(read_only_child, read_only_child, READ_ONLY);
+WHO(child_of_a_read_only_descriptor, child_of_read_only, READ_ONLY);
+WHO(child_of_a_members_descriptor, child_of_member, MEMBER);
+WHO(child_of_a_narrowed_descriptor, child_of_narrowed, NARROWED);
+WHO(child_that_root_makes_of_a_users, roots_child_of_user, PLAIN);
 WHO(lockdown_for_integrity, integrity, LOCKED_DOWN);
 WHO(lockdown_for_confidentiality, confidentiality, LOCKED_DOWN);
 

@@ -15,6 +15,7 @@ static const struct request {
 	size_t size;
 	size_t reserved;
 } requests[] = {
+	REQUEST(PMCX_CHILD_OPEN, struct pmcx_header),
 	REQUEST(PMCX_MSR_READ, struct pmcx_msr),
 	REQUEST(PMCX_MSR_WRITE, struct pmcx_msr),
 	REQUEST(PMCX_MSR_QUERY, struct pmcx_msr),

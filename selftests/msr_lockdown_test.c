@@ -3,6 +3,7 @@
 /* What needs a kernel that nothing has tainted, and then one that is locked down. */
 #include "lib/test.h"
 #include "lib/msr.h"
+#include "lib/streams.h"
 
 #define WRITES	100000
 #define TAINT	"/proc/sys/kernel/tainted"
@@ -40,9 +41,13 @@ TEST_F(alone, lockdown_refuses_every_write_but_not_reads_or_the_undo)
 {
 	struct pmcx_batch *batch = pmcx_batch_open(self->dev, OPS({ PSTATE_CTL, 1, 7, 1 }), 0);
 	static const char *const levels[] = { "integrity", "confidentiality" };
+	const int away = pmcx_open(O_RDWR);
+	const uint64_t select = peek(2, PERF_CTL(3));
 	uint64_t value;
 
 	ASSERT_MADE(batch);
+	ASSERT_DONE(pmcx_msr_write(away, 2, PSTATE_CTL, 2, 7, 0));
+	ASSERT_DONE(pmcx_msr_write(away, 2, PERF_CTL(3), 0xc2, ALL, 0));
 	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PSTATE_CTL, 2, 7, 0));
 	for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
 		ASSERT_EQ(0, write_text("/sys/kernel/security/lockdown", levels[i]));
@@ -58,6 +63,15 @@ TEST_F(alone, lockdown_refuses_every_write_but_not_reads_or_the_undo)
 		ASSERT_DONE(pmcx_msr_read(self->dev, 1, PSTATE_CTL, &value));
 		EXPECT_EQ(2U, value);
 	}
+
+	/* Making a write again is a write too. */
+	ASSERT_EQ(0, set_cpu_online(2, false) ?: set_cpu_online(2, true));
+	EXPECT_EQ(0U, peek(2, PSTATE_CTL));
+	EXPECT_EQ(select, peek(2, PERF_CTL(3)));
+	EXPECT_DENIED(LOCKDOWN, pmcx_msr_release(away, PMCX_RELEASE(PMCX_LEASE_NONE)));
+	EXPECT_DENIED(LOCKDOWN, pmcx_msr_release(away, PMCX_RELEASE(PMCX_LEASE_PMU)));
+	EXPECT_EQ(2U, peek(1, PSTATE_CTL));
+
 	close(self->dev);
 	EXPECT_EQ(0U, peek(1, PSTATE_CTL));
 }

@@ -161,6 +161,11 @@ TEST_F(policy, a_load_stops_what_it_withdraws_and_nothing_else)
 	EXPECT_DENIED(REVOKED, pmcx_msr_read(user, 1, PERF_CTL(0), &value));
 	EXPECT_DENIED(NO_PRIVILEGE, pmcx_msr_read(user, 0, PKG_ENERGY, &value));
 	EXPECT_EQ(0, pmcx_batch_run(stays));
+
+	EXPECT_DENIED(REVOKED, pmcx_msr_release(user, PMCX_RELEASE(PMCX_LEASE_NONE)));
+	EXPECT_EQ(PSTATE_CTL, pmcx_last_refusal()->detail);
+	EXPECT_DENIED(REVOKED, pmcx_msr_release(user, PMCX_RELEASE_ALL));
+	EXPECT_EQ(0, pmcx_msr_release(user, PMCX_RELEASE_ALL));
 }
 
 TEST_F(policy, a_withdrawn_grant_reaches_a_batch_whose_device_is_closed)
@@ -206,7 +211,7 @@ TEST_F(policy, narrowing_is_for_good)
 	uint64_t value;
 
 	ASSERT_DONE(pmcx_narrow(self->dev, RULES({ PSTATE_CTL, PMCX_EVERYONE, 3 }), &one, 0));
-	EXPECT_DENIED(NARROWED, pmcx_narrow(self->dev, NULL, 0, &two, 0));
+	EXPECT_DENIED(NARROWED, pmcx_narrow(self->dev, NULL, PMCX_ALL_REGISTERS, &two, 0));
 	ASSERT_DONE(pmcx_narrow(self->dev, RULES({ PSTATE_CTL, PMCX_EVERYONE, 6 },
 						 { HWCR, PMCX_EVERYONE }), NULL, 7));
 	ASSERT_DONE(pmcx_msr_query(self->dev, 0, PSTATE_CTL, 0, 0, &value));
@@ -215,7 +220,7 @@ TEST_F(policy, narrowing_is_for_good)
 	EXPECT_DENIED(NARROWED, pmcx_msr_read(self->dev, 1, PSTATE_CTL, &value));
 	EXPECT_EQ(0U, rights_of(self->dev));
 
-	ASSERT_DONE(pmcx_narrow(rights_first, NULL, 0, NULL, 0));
+	ASSERT_DONE(pmcx_narrow(rights_first, NULL, PMCX_ALL_REGISTERS, NULL, 0));
 	ASSERT_DONE(pmcx_narrow(rights_first, RULES({ HWCR, PMCX_EVERYONE }), NULL, 7));
 	EXPECT_DENIED(NARROWED, pmcx_msr_read(rights_first, 0, HWCR, &value));
 }
@@ -228,12 +233,21 @@ TEST_F(policy, narrowing_undoes_and_stops_what_it_gives_up)
 
 	ASSERT_MADE(batch);
 	ASSERT_DONE(pmcx_batch_run(batch));
-	ASSERT_DONE(pmcx_narrow(self->dev, NULL, 0, &cpus, PMCX_RIGHT_RAWIO));
+	ASSERT_DONE(pmcx_narrow(self->dev, NULL, PMCX_ALL_REGISTERS, &cpus, PMCX_RIGHT_RAWIO));
 	EXPECT_EQ(1U, peek(0, PSTATE_CTL));
 	EXPECT_EQ(0U, peek(1, PSTATE_CTL));
 	EXPECT_DENIED(REVOKED, pmcx_batch_run(batch));
 	ASSERT_DONE(pmcx_narrow(self->dev, &(struct pmcx_rule){}, 0, NULL, 0));
 	EXPECT_EQ(0U, peek(0, PSTATE_CTL));
+}
+
+TEST_F(policy, an_empty_list_leaves_no_register)
+{
+	uint64_t value;
+
+	ASSERT_DONE(pmcx_narrow(self->dev, NULL, 0, NULL, PMCX_RIGHT_RAWIO));
+	EXPECT_DENIED(NARROWED, pmcx_msr_read(self->dev, 0, CPUID_EXT_FEAT, &value));
+	EXPECT_DENIED(NARROWED, pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, 0));
 }
 
 TEST_HARNESS_MAIN

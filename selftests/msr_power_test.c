@@ -23,10 +23,11 @@ static int count_loops(struct pmcx_pmc *pmc, uint64_t loops[2])
 		spin(ROUNDS_EACH);
 	}
 	pin_to_cpu(0);
-	err = pmcx_pmc_read(pmc) ?: pmcx_pmc_count(pmc, 0, 0, &loops[0]) ?:
-	      pmcx_pmc_count(pmc, 1, 0, &loops[1]);
-	loops[0] /= 2 * ROUNDS_EACH;
-	loops[1] /= 2 * ROUNDS_EACH;
+	err = pmcx_pmc_read(pmc);
+	for (int cpu = 0; cpu < 2 && err >= 0; cpu++) {
+		err = pmcx_pmc_count(pmc, cpu, 0, &loops[cpu]);
+		loops[cpu] /= 2 * ROUNDS_EACH;
+	}
 	return err;
 }
 
@@ -66,6 +67,14 @@ TEST_F(amd, a_hold_is_undone_before_its_cpu_goes_and_applied_again_after)
 	ASSERT_EQ(0, set_cpu_online(1, true));
 	EXPECT_EQ(0U, peek(1, PSTATE_CTL));
 	EXPECT_NE(0xc2U, peek(1, PERF_CTL(3)));
+}
+
+TEST_F(amd, a_value_that_was_lost_before_its_cpu_went_is_reported_after)
+{
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PSTATE_CTL, 2, 7, 0));
+	poke(1, PSTATE_CTL, 0);
+	ASSERT_EQ(0, set_cpu_online(1, false) ?: set_cpu_online(1, true));
+	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
 }
 
 /* CPUs 0 and 1 are one package. */

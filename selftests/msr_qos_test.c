@@ -2,6 +2,7 @@
 // rig: 6.12/zen5 7.3/zen5
 /* The QoS lease: ABMC, and yielding to resctrl. */
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "lib/test.h"
 #include "lib/msr.h"
@@ -10,14 +11,17 @@
 #define QM_CTR		0xc8e
 #define PQR_ASSOC	0xc8f
 #define ABMC_CFG	0xc00003fd
+#define ABMC_DSC	0xc00003fe
 #define EXT_CFG		0xc00003ff
 #define EVT_CFG		0xc0000400
 
 #define COUNTER		5ULL
 #define ASSIGN		(3ULL << 62 | COUNTER << 48 | 0x7f)
 #define SELECT		(COUNTER << 32 | 0x80000001)
+#define COUNTING	(1ULL << 62)
 #define UNAVAILABLE	(1ULL << 62)
 #define RESCTRL		"/sys/fs/resctrl"
+#define GROUP		RESCTRL "/mon_groups/test"
 
 SCENE(qos, "abmc model");
 
@@ -51,6 +55,8 @@ TEST_F(qos, the_apply_bit_is_never_written_back)
 
 	ASSERT_EQ(0, pin_to_cpu(1));
 	ASSERT_DONE(start_counting(self->dev));
+	/* The first read after an assignment has no data. */
+	ASSERT_DONE(pmcx_msr_read(self->dev, 1, QM_CTR, &before));
 	spin(1000000);
 	ASSERT_DONE(pmcx_msr_read(self->dev, 1, QM_CTR, &before));
 	/* With the apply bit, this would start the counter again from 0. */
@@ -114,24 +120,80 @@ TEST_F(qos, it_is_refused_while_resctrl_is_mounted)
 	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PQR_ASSOC, 1, 1, 0));
 }
 
-TEST_F(qos, a_later_mount_ends_the_lease_without_a_write)
+static uint64_t total_bytes(void)
 {
-	uint64_t value;
+	return read_number(RESCTRL "/mon_data/mon_L3_00/mbm_total_bytes");
+}
+
+/* The holder does nothing, and nobody else uses pmcx. */
+static void wait_for_eviction(void)
+{
+	for (int i = 0; i < 1000 && peek(1, PQR_ASSOC); i++)
+		usleep(10000);
+}
+
+TEST_F(qos, a_later_mount_ends_the_lease_and_resctrl_counts)
+{
+	uint64_t value, bytes;
+
+	NEED("resctrl");
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_DONE(start_counting(self->dev));
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PQR_ASSOC, 9, ALL, 0));
+	ASSERT_EQ(0, mount("resctrl", RESCTRL, "resctrl", 0, NULL));
+	wait_for_eviction();
+	EXPECT_EQ(0, count_holds(self->dev));
+	EXPECT_EQ(0U, peek(1, PQR_ASSOC));
+	EXPECT_EQ(0U, peek(1, EXT_CFG));
+	EXPECT_EQ(0x7fU, peek(1, EVT_CFG));
+	total_bytes();
+	bytes = total_bytes();
+	spin(1000000);
+	EXPECT_LT(bytes, total_bytes());
+
+	EXPECT_DENIED(HELD_BY_RESCTRL, pmcx_msr_read(self->dev, 1, QM_CTR, &value));
+	ASSERT_EQ(0, umount(RESCTRL));
+	EXPECT_DENIED(HELD_BY_RESCTRL, pmcx_msr_write(self->dev, 1, QM_EVTSEL, SELECT, ALL, 0));
+	EXPECT_DENIED(HELD_BY_RESCTRL, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, EXT_CFG, 1, 1, 0));
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, ABMC_CFG, COUNTER << 48, ALL, 0));
+	EXPECT_EQ(0U, peek(1, ABMC_DSC) & COUNTING);
+}
+
+TEST_F(qos, what_resctrl_has_written_since_its_mount_stays)
+{
+	const char *config = RESCTRL "/info/L3_MON/mbm_total_bytes_config";
+
+	NEED("resctrl");
+	ASSERT_DONE(start_counting(self->dev));
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PQR_ASSOC, 9, ALL, 0));
+	ASSERT_EQ(0, mount("resctrl", RESCTRL, "resctrl", 0, NULL));
+	ASSERT_EQ(0, write_text(config, "0=0x5\n") ?: mkdir(GROUP, 0755));
+	ASSERT_EQ(0, write_text(GROUP "/cpus_list", "1\n"));
+	close(self->dev);
+	EXPECT_EQ(5U, peek(1, EVT_CFG));
+	EXPECT_EQ(1U, peek(1, PQR_ASSOC));
+	EXPECT_EQ(0U, peek(1, EXT_CFG));
+	ASSERT_EQ(0, write_text(config, "0=0x7f\n") ?: umount(RESCTRL));
+}
+
+/* resctrl finds the bit set, and so writes nothing. */
+TEST_F(qos, abmc_stays_on_if_resctrl_has_switched_to_it)
+{
+	const char *mode = RESCTRL "/info/L3_MON/mbm_assign_mode";
+	bool switched;
 
 	NEED("resctrl");
 	ASSERT_DONE(start_counting(self->dev));
 	ASSERT_EQ(0, mount("resctrl", RESCTRL, "resctrl", 0, NULL));
-	EXPECT_DENIED(HELD_BY_RESCTRL, pmcx_msr_read(self->dev, 1, QM_CTR, &value));
-	ASSERT_EQ(0, umount(RESCTRL));
-	EXPECT_DENIED(HELD_BY_RESCTRL, pmcx_msr_write(self->dev, 1, QM_EVTSEL, SELECT, ALL, 0));
-	EXPECT_EQ(0, count_holds(self->dev));
+	/* A kernel before 6.18 cannot. */
+	switched = !write_text(mode, "mbm_event\n");
 	close(self->dev);
-	EXPECT_EQ(1U, peek(1, EXT_CFG));
-	EXPECT_EQ(3U, peek(1, EVT_CFG));
-
-	poke(1, ABMC_CFG, ASSIGN & ~(1ULL << 62));
-	poke(1, EXT_CFG, 0);
-	poke(1, EVT_CFG, 0x7f);
+	EXPECT_EQ(switched, peek(1, EXT_CFG));
+	EXPECT_EQ(0x7fU, peek(1, EVT_CFG));
+	write_text(mode, "default\n");
+	ASSERT_EQ(0, umount(RESCTRL));
 }
 
 TEST_HARNESS_MAIN

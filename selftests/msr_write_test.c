@@ -104,11 +104,43 @@ TEST_F(amd, a_field_that_someone_else_changed_is_left_and_reported)
 	poke(1, HWCR, (hwcr | HWCR_CPB_DIS) ^ HWCR_IRPERF_EN);
 
 	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
-	EXPECT_MESSAGE("PSTATE_CTL was not put back");
+	EXPECT_MESSAGE("PSTATE_CTL did not keep its value");
 	EXPECT_EQ(3U, peek(1, PSTATE_CTL));
 	EXPECT_EQ(hwcr ^ HWCR_IRPERF_EN, peek(1, HWCR));
 	poke(1, PSTATE_CTL, 0);
 	poke(1, HWCR, hwcr);
+}
+
+TEST_F(amd, a_value_that_did_not_last_is_reported_though_nothing_is_left)
+{
+	const uint64_t hwcr = peek(1, HWCR), select = peek(1, PERF_CTL(0));
+
+	/* The old value has come back. */
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, HWCR, HWCR_CPB_DIS, HWCR_CPB_DIS, 0));
+	poke(1, HWCR, hwcr);
+	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+	EXPECT_EQ(HWCR, pmcx_last_refusal()->detail);
+
+	/* The holder has written it again since. */
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, HWCR, HWCR_CPB_DIS, HWCR_CPB_DIS, 0));
+	poke(1, HWCR, hwcr);
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, HWCR, HWCR_CPB_DIS, HWCR_CPB_DIS, 0));
+	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+	EXPECT_EQ(hwcr, peek(1, HWCR));
+
+	/* The write had changed nothing. */
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, HWCR, 0, HWCR_CPB_DIS, 0));
+	poke(1, HWCR, hwcr | HWCR_CPB_DIS);
+	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+	poke(1, HWCR, hwcr);
+
+	/* It was under a lease. */
+	ASSERT_DONE(pmcx_msr_write(self->dev, 1, PERF_CTL(0), 0xc2, ALL, 0));
+	poke(1, PERF_CTL(0), 0);
+	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+	EXPECT_EQ(PERF_CTL(0), pmcx_last_refusal()->detail);
+	EXPECT_EQ(select, peek(1, PERF_CTL(0)));
+	EXPECT_EQ(0, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
 }
 
 TEST_F(amd, undo_goes_on_after_a_fault)
@@ -154,6 +186,23 @@ TEST_F(amd, a_holder_in_another_pid_namespace_is_not_named)
 		      pmcx_last_refusal()->detail);
 	wait(&status);
 	EXPECT_EQ(0, status);
+}
+
+TEST_F(amd, revoking_a_listed_holder_in_another_pid_namespace_revokes_nobody)
+{
+	struct pmcx_hold *holds;
+	int status;
+
+	ASSERT_LT(0, holder_of(OPS({ PSTATE_CTL, 1, 7, 2 })));
+	ASSERT_EQ(0, unshare(CLONE_NEWPID));
+	if (!fork())
+		_exit(pmcx_hold_list(self->dev, &holds) != 1 ||
+		      pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, 0) ||
+		      pmcx_hold_revoke(self->dev, (pid_t)holds->pid) != -ESRCH);
+	wait(&status);
+	EXPECT_EQ(0, status);
+	EXPECT_EQ(1U, peek(0, PSTATE_CTL));
+	EXPECT_EQ(2U, peek(1, PSTATE_CTL));
 }
 
 TEST_F(amd, revoking_undoes_the_writes_of_one_pid)

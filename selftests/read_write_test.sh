@@ -17,9 +17,9 @@ test_each_refusal_says_what_to_do()
 	refused 1 'write 0x12345 mask 0x10' pmcx write 0x12345.4=1 -- echo ran
 	refused 1 'CAP_PERFMON' as_user pmcx read TSC
 	refused 1 'pmcx group' as_outsider pmcx read TSC
-	refused 1 'TSC.*read-only' pmcx write TSC=0 -- echo ran
+	refused 1 'TSC: the register is read-only' pmcx write TSC=0 -- echo ran
 	refused 1 'is hidden' pmcx read SAVIC_CONTROL.PAGE
-	refused 1 '8000.*offline or does not exist' pmcx read -C 8000 TSC
+	refused 1 '8000: a CPU does not exist' pmcx read -C 8000 TSC
 }
 
 test_a_register_of_another_cpu_is_absent()
@@ -66,7 +66,7 @@ test_an_offline_cpu_is_left_out_unless_named()
 	assert_match 'CPU 0-1,3: 0$' "$out"
 	exits 1 pmcx read -C 1-2 DEBUGCTL.RTM_DEBUG
 	assert_match 'CPU 1: 0$' "$out"
-	assert_match 'CPU 2.*offline' "$err"
+	assert_match 'CPU 2: a CPU is offline;' "$err"
 }
 
 test_a_write_lasts_as_long_as_its_command()
@@ -111,9 +111,10 @@ test_root_revokes_a_hold()
 {
 	need root amd msr model disruptive
 	# shellcheck disable=SC2016 # for the inner shell
-	run pmcx write HWCR.CPB_DIS=1 -- \
+	exits 1 pmcx write HWCR.CPB_DIS=1 -- \
 		sh -c 'pmcx policy revoke $PPID && rdmsr -p 2 -f 25:25 0xc0010015'
 	assert_eq 0 "$out"
+	assert_eq 'pmcx: HWCR did not keep its value: the write was revoked' "$err"
 	refused 1 CAP_SYS_RAWIO as_user pmcx policy revoke all
 }
 

@@ -137,6 +137,77 @@ test_a_write_with_a_command_leaves_the_jobs_other_writes()
 	assert_eq 0100 "${out//$'\n'/}"
 }
 
+test_two_writes_with_commands_do_not_undo_each_other()
+{
+	policy_file 'write HWCR.CPB_DIS'
+	exits 1 job -- pmcx write HWCR.25=1 -- sh -c 'pmcx write HWCR.25=1 -- echo ran'
+	assert_match 'held by PID' "$err"
+	succeeds job -- pmcx write -C 1 HWCR.25=1 -- \
+		sh -c 'pmcx write -C 2 HWCR.25=1 -- true && pmcx rdmsr -a -f 25:25 HWCR'
+	assert_eq 0100 "${out//$'\n'/}"
+}
+
+test_a_second_raw_count_is_refused_and_leaves_the_first_right()
+{
+	local raw='pmcx stat --raw -x, -C 3 -e'
+
+	need pmu
+	set_knob /proc/sys/kernel/nmi_watchdog 0
+	policy_file 'write PERF_CTL* PERF_CTR* PERF_CNTR_GLOBAL_*' 'grant system'
+	# shellcheck disable=SC2086 # several words
+	succeeds job -- taskset -c 0 $raw instructions:u -- \
+		sh -c "$raw cycles:u -- echo ran 2>&1; taskset -c 3 loop 10000000"
+	assert_match '^pmcx: .*held by PID [0-9]+[^[:cntrl:]]*$' "$out"
+	# What taskset does after it has moved is counted too.
+	assert_between 10000000 10020000 "${err%%,*}"
+}
+
+test_a_write_with_a_command_works_under_the_jobs_lease()
+{
+	need pmu
+	set_knob /proc/sys/kernel/nmi_watchdog 0
+	policy_file 'write PERF_CTL1'
+	succeeds job -C 1 -- sh -c 'pmcx wrmsr -p 1 PERF_CTL1 0xc0 &&
+		pmcx write PERF_CTL1.EN=1 -- pmcx read --hex PERF_CTL1 && pmcx read --hex PERF_CTL1'
+	assert_eq $'0x4000c0\n0xc0' "$out"
+}
+
+test_a_job_goes_by_the_pid_of_run_and_is_told_when_that_is_revoked()
+{
+	local pid
+
+	policy_file 'write HWCR.CPB_DIS'
+	mkfifo -m 666 "$tmp/end"
+	pmcx run --policy "$tmp/policy" --user nobody -- sh -c "pmcx write -C 1 HWCR.25=1
+		pmcx write -C 2 HWCR.25=1 -- cat $tmp/end; echo inner \$?" >"$tmp/said" 2>&1 &
+	pid=$!
+	exec 4>"$tmp/end"
+
+	refused 1 "held by PID $pid;" pmcx write -C 1 HWCR.25=0 -- true
+	assert_eq 0110 "$(boost_bits)"
+	succeeds pmcx policy revoke $pid
+	assert_eq 0000 "$(boost_bits)"
+	exec 4>&-
+	exits 1 wait $pid
+	assert_match $'^pmcx: HWCR .*revoked\ninner 1\npmcx: HWCR .*revoked$' "$(<"$tmp/said")"
+}
+
+test_another_user_gets_neither_the_environment_nor_the_descriptors()
+{
+	local run=(pmcx run --policy "$tmp/policy" --user nobody)
+
+	policy_file 'read TSC'
+	succeeds env -i PATH="$PATH" HOME=/root TOKEN=x TERM=vt100 LC_TIME=C A=1 AB=2 B=3 \
+		"${run[@]}" --preserve-env A,B -- env
+	assert_eq "A=1 B=3 HOME=/tmp LC_TIME=C LOGNAME=nobody PATH=$PATH PMCX_FD=10 \
+SHELL=/bin/bash TERM=vt100 USER=nobody" "$(LC_ALL=C sort <<<"$out" | xargs)"
+	# The fourth is that of ls itself.
+	succeeds "${run[@]}" -- ls -v /proc/self/fd 7</dev/null 20</dev/null
+	assert_eq '0 1 2 3 10' "$(xargs <<<"$out")"
+	TOKEN=x succeeds pmcx run --policy "$tmp/policy" -- env
+	assert_match TOKEN=x "$out"
+}
+
 test_what_a_job_leaves_behind_loses_its_rights()
 {
 	policy_file 'write HWCR.CPB_DIS'

@@ -122,6 +122,7 @@ static int errno_of(uint32_t reason)
 	case PMCX_REASON_CPU_OFFLINE:
 		return -ENXIO;
 	case PMCX_REASON_REVOKED:
+	case PMCX_REASON_LOCKDOWN:
 		return -EPERM;
 	case PMCX_REASON_HELD_BY_RESCTRL:
 		return -EBUSY;

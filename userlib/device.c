@@ -13,26 +13,44 @@ int pmcx_info(int dev, struct pmcx_info *info)
 	return lib_ioctl(dev, PMCX_INFO, &info->header);
 }
 
-static int inherit(const char *number)
+const char *lib_job_variable(void)
+{
+	const char *number = secure_getenv("PMCX_FD");
+
+	return number && *number ? number : NULL;
+}
+
+int lib_job_fd(void)
 {
 	struct pmcx_info info;
 	char *end;
-	long fd = strtol(number, &end, 10);
+	const long fd = strtol(lib_job_variable(), &end, 10);
 
 	if (*end || fd < 0 || fd > INT_MAX || pmcx_info((int)fd, &info))
 		return pmcx_fail(-EBADF, "PMCX_FD is not a descriptor of " PMCX_DEVICE
 				 "; unset it, or keep that descriptor open");
-	fd = fcntl((int)fd, F_DUPFD_CLOEXEC, 0);
-	return fd < 0 ? pmcx_fail(-errno, "cannot copy PMCX_FD: %m") : (int)fd;
+	return (int)fd;
+}
+
+int lib_open_child(int dev, unsigned int flags)
+{
+	struct pmcx_header header = { .size = sizeof(header), .flags = flags };
+	const int fd = lib_ioctl(dev, PMCX_CHILD_OPEN, &header);
+
+	if (fd == -ENOTTY)
+		return pmcx_fail(fd, "the loaded module is older than libpmcx; load the new one");
+	return fd < 0 ? lib_context(fd, "cannot open another descriptor in this job") : fd;
 }
 
 int pmcx_open(int flags)
 {
-	const char *number = secure_getenv("PMCX_FD");
+	const bool read_only = (flags & O_ACCMODE) == O_RDONLY;
 	int fd;
 
-	if (number && *number)
-		return inherit(number);
+	if (lib_job_variable()) {
+		fd = lib_job_fd();
+		return fd < 0 ? fd : lib_open_child(fd, read_only ? PMCX_CHILD_READ_ONLY : 0);
+	}
 
 	fd = open(PMCX_DEVICE, flags | O_CLOEXEC);
 	if (fd >= 0)

@@ -22,9 +22,9 @@ static const char *const formats[] = {
 	[PMCX_REASON_FORBIDDEN] =
 		"forbidden, because it controls the kernel or holds its addresses; no policy can allow it",
 	[PMCX_REASON_NARROWED] =
-		"outside what this job's descriptor was narrowed to; widen the job's policy or CPUs",
+		"outside what this job's descriptor was narrowed to; widen the job's policy",
 	[PMCX_REASON_READ_ONLY] =
-		"the register or the descriptor is read-only",
+		"the register is read-only; no policy lets it be written",
 	[PMCX_REASON_OUTSIDE_MASK] =
 		"bits %#llx are outside the allowed mask, or absent on this CPU; see: pmcx policy show",
 	[PMCX_REASON_NO_PRIVILEGE] =
@@ -44,7 +44,7 @@ static const char *const formats[] = {
 	[PMCX_REASON_CHANGED] =
 		"something else changed the register; stop the other tool and start again",
 	[PMCX_REASON_CPU_OFFLINE] =
-		"a CPU is offline or does not exist; see /sys/devices/system/cpu/online",
+		"a CPU is offline; see /sys/devices/system/cpu/online",
 	[PMCX_REASON_HELD] =
 		"held by a process in another PID namespace; wait for it",
 	[PMCX_REASON_HELD_BY_PERF] =
@@ -73,10 +73,18 @@ static const char *const formats[] = {
 		"past the limit of %llu",
 	[PMCX_REASON_QUOTA] =
 		"past this user's quota of %llu; close some sets or streams, or get the site's system grant",
+	[PMCX_REASON_HELD_BY_CPUFREQ] =
+		"cpufreq's governor would overwrite it; run: echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor",
 };
 
 /* These take the place of the others when there is a detail. */
 static const char *const detailed[] = {
+	[PMCX_REASON_NARROWED] =
+		"outside the CPUs that this job's descriptor was narrowed to; widen them with: pmcx run -C",
+	[PMCX_REASON_READ_ONLY] =
+		"the descriptor is read-only; open the device with O_RDWR",
+	[PMCX_REASON_CPU_OFFLINE] =
+		"a CPU does not exist; see /sys/devices/system/cpu/possible",
 	[PMCX_REASON_FAULTED] =
 		"the CPU ignored the write to bits %#llx; they are locked, or not at this address",
 	[PMCX_REASON_HELD] =
@@ -93,6 +101,8 @@ static const char *format_of(const struct pmcx_refusal *why)
 		return "needs CAP_SYS_RAWIO; run as root";
 	if (why->reason == PMCX_REASON_NO_PRIVILEGE && why->detail & PMCX_RIGHT_SYSTEM)
 		return "needs CAP_PERFMON or the site's system grant; run as root";
+	if (why->reason == PMCX_REASON_NARROWED && why->detail == PMCX_NARROWED_ADMIN)
+		return "a narrowed descriptor cannot keep a write, load a policy or revoke; do it outside the job";
 	if (why->detail && why->reason < ARRAY_SIZE(detailed) && detailed[why->reason])
 		return detailed[why->reason];
 	if (why->reason < ARRAY_SIZE(formats) && formats[why->reason])

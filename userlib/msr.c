@@ -119,19 +119,45 @@ void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 		*cpus = kept;
 }
 
+static const char *cause_of_loss(enum pmcx_reason reason)
+{
+	switch (reason) {
+	case PMCX_REASON_CHANGED:
+		return "something else changed a field, and that was left";
+	case PMCX_REASON_REVOKED:
+		return "the write was revoked";
+	case PMCX_REASON_HELD_BY_RESCTRL:
+		return "resctrl was mounted, and drives these registers";
+	case PMCX_REASON_LOCKDOWN:
+		return "kernel lockdown refused to write it again";
+	default:
+		return pmcx_error();
+	}
+}
+
 int pmcx_msr_release(int dev, unsigned int classes)
 {
 	struct pmcx_header header = { .size = sizeof(header), .flags = classes };
 	const int err = lib_ioctl(dev, PMCX_MSR_RELEASE, &header);
-	char name[PMCX_REGISTER_NAME_MAX];
+	const struct pmcx_refusal *why = &header.refusal;
+	char name[PMCX_REGISTER_NAME_MAX] = "a leased register";
 
-	if (!err || !header.refusal.reason)
+	if (!err || !why->reason)
 		return err;
-	return lib_reword(err, "%s was not put back whole: %s",
-			  pmcx_register_name(header.refusal.detail, name),
-			  header.refusal.reason == PMCX_REASON_CHANGED ?
-			  "something else changed a field, and that was left" :
-			  "the CPU faulted on the access");
+	if (why->detail)
+		pmcx_register_name(why->detail, name);
+	if (why->reason == PMCX_REASON_FAULTED)
+		return lib_reword(err, "%s was not put back whole: the CPU faulted on the access",
+				  name);
+	return lib_reword(err, "%s did not keep its value: %s", name, cause_of_loss(why->reason));
+}
+
+/* To pmcx_hold_revoke() and kill(), the module's 0 would mean much more than that holder. */
+static int name_unseen(struct pmcx_hold *holds, uint32_t nr_holds)
+{
+	for (uint32_t i = 0; i < nr_holds; i++)
+		holds[i].pid = holds[i].pid ?: PMCX_PID_UNSEEN;
+	return (int)nr_holds;
 }
 
 int pmcx_hold_list(int dev, struct pmcx_hold **holds)
@@ -150,7 +176,7 @@ int pmcx_hold_list(int dev, struct pmcx_hold **holds)
 		list.nr_holds = room;
 		err = lib_ioctl(dev, PMCX_HOLD_LIST, &list.header);
 		if (!err && list.nr_holds <= room)
-			return (int)list.nr_holds;
+			return name_unseen(*holds, list.nr_holds);
 		free(*holds);
 		*holds = NULL;
 	} while (!err);
@@ -163,5 +189,7 @@ int pmcx_hold_revoke(int dev, pid_t pid)
 					   .pid = pid };
 	const int err = lib_ioctl(dev, PMCX_HOLD_REVOKE, &revoke.header);
 
+	if (err == -ESRCH && pid == PMCX_PID_UNSEEN)
+		return lib_reword(err, "the holder is in another PID namespace; revoke it from there");
 	return err == -ESRCH ? lib_reword(err, "PID %d holds nothing; see: pmcx info", pid) : err;
 }

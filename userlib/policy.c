@@ -65,11 +65,12 @@ void pmcx_policy_free(struct pmcx_policy *policy)
 int pmcx_narrow(int dev, const struct pmcx_rule *rules, unsigned int nr_rules,
 		const struct pmcx_cpus *cpus, uint32_t rights)
 {
+	const bool all = !rules && nr_rules == PMCX_ALL_REGISTERS;
 	struct pmcx_narrow narrow = {
-		LIB_HEADER(narrow, rules ? PMCX_NARROW_REGISTERS : 0),
+		LIB_HEADER(narrow, all ? 0 : PMCX_NARROW_REGISTERS),
 		.cpus = lib_cpumask(cpus),
 		.rules = (uintptr_t)rules,
-		.nr_rules = nr_rules,
+		.nr_rules = all ? 0 : nr_rules,
 		.rights = rights,
 	};
 	const int err = lib_ioctl(dev, PMCX_NARROW, &narrow.header);

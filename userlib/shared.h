@@ -28,6 +28,15 @@ static inline bool lib_read_line(const char *path, char *line, size_t size)
 	return length >= 0;
 }
 
+/* The text of PMCX_FD, or NULL outside a job. */
+const char *lib_job_variable(void);
+
+/* In a job, its own descriptor, which is not to be closed. */
+int lib_job_fd(void);
+
+/* @flags are PMCX_CHILD_*. */
+int lib_open_child(int dev, unsigned int flags);
+
 /* From a file that has a list like "0,2-5". A failure leaves @cpus as they are. */
 int lib_cpus_from_file(struct pmcx_cpus *cpus, const char *path);
 

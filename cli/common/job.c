@@ -6,9 +6,12 @@
 
 bool cli_in_job(void)
 {
-	const char *number = secure_getenv("PMCX_FD");
+	return lib_job_variable();
+}
 
-	return number && *number;
+int cli_open_lasting(void)
+{
+	return cli_check(cli_in_job() ? lib_job_fd() : pmcx_open(O_RDWR));
 }
 
 char **cli_take_command(int *argc, char **argv)

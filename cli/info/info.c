@@ -52,14 +52,15 @@ static int compare_holds(const void *first, const void *second)
 
 static json_t *holder(const struct pmcx_hold *hold, const struct pmcx_cpus *cpus, uint64_t mask)
 {
+	const uint32_t pid = hold->pid == PMCX_PID_UNSEEN ? 0 : hold->pid;
 	char name[PMCX_REGISTER_NAME_MAX], *list;
 	json_t *json;
 
 	if (hold->lease)
-		return json_pack("{si ss}", "pid", hold->pid,
+		return json_pack("{si ss}", "pid", pid,
 				 "lease", hold->lease == PMCX_LEASE_PMU ? "pmu" : "qos");
 	list = cli_cpu_list(cpus);
-	json = json_pack("{si ss so ss}", "pid", hold->pid,
+	json = json_pack("{si ss so ss}", "pid", pid,
 			 "register", pmcx_register_name(hold->msr, name),
 			 "mask", cli_json_hex(mask), "cpus", list);
 	free(list);

@@ -14,19 +14,36 @@ int pmcx_deny(const struct pmcx_step *step, enum pmcx_reason reason, u64 detail,
 	return pmcx_refuse(why, reason, step->index, detail);
 }
 
-static bool narrowed_away(const struct pmcx_client *client, const struct pmcx_step *step)
+/*
+ * Whether @msr is in every list that @client or an ancestor was narrowed to. It
+ * takes from @write_mask the bits that they do not all have. Preemption is off.
+ */
+bool pmcx_listed(const struct pmcx_client *client, u32 msr, u64 *write_mask)
 {
 	const struct pmcx_rules *rules;
-	bool listed;
 	u64 mask;
 
-	rcu_read_lock();
-	rules = rcu_dereference(client->rules);
-	listed = !rules || pmcx_rules_find(rules, step->op.msr, client->cred, &mask);
-	rcu_read_unlock();
+	do {
+		rules = rcu_dereference_sched(client->rules);
+		if (!rules)
+			continue;
+		if (!pmcx_rules_find(rules, msr, client->cred, &mask))
+			return false;
+		*write_mask &= mask;
+	} while ((client = client->parent));
+	return true;
+}
 
-	return !listed || !pmcx_may_use_cpu(client, step->op.cpu) ||
-	       client->capable & step->reg->readers;
+static bool narrowed_away(const struct pmcx_client *client, const struct pmcx_step *step)
+{
+	u64 mask = 0;
+	bool listed;
+
+	rcu_read_lock_sched();
+	listed = pmcx_listed(client, step->op.msr, &mask);
+	rcu_read_unlock_sched();
+
+	return !listed || client->capable & step->reg->readers;
 }
 
 /* Refuses a step that has failed pmcx_may_read() or pmcx_may_use_cpu(). */
@@ -40,7 +57,9 @@ int pmcx_deny_read(const struct pmcx_client *client, const struct pmcx_step *ste
 	if (!reg->present)
 		return pmcx_deny(step, PMCX_REASON_ABSENT, 0, why);
 	if (step->op.cpu >= nr_cpu_ids || !cpu_possible(step->op.cpu))
-		return pmcx_deny(step, PMCX_REASON_CPU_OFFLINE, 0, why);
+		return pmcx_deny(step, PMCX_REASON_CPU_OFFLINE, PMCX_NO_SUCH_CPU, why);
+	if (!pmcx_may_use_cpu(client, step->op.cpu))
+		return pmcx_deny(step, PMCX_REASON_NARROWED, PMCX_NARROWED_CPUS, why);
 	if (narrowed_away(client, step))
 		return pmcx_deny(step, PMCX_REASON_NARROWED, 0, why);
 	if (!reg->row)
@@ -53,10 +72,11 @@ int pmcx_deny_read(const struct pmcx_client *client, const struct pmcx_step *ste
 static int deny_write(const struct pmcx_client *client, const struct pmcx_step *step,
 		      struct pmcx_refusal *why)
 {
-	if (client->read_only || !step->reg->ceiling)
+	if (!step->reg->ceiling)
 		return pmcx_deny(step, PMCX_REASON_READ_ONLY, 0, why);
-	if (rcu_access_pointer(client->rules) ||
-	    (step->reg->row && client->capable & PMCX_RIGHT_RAWIO))
+	if (client->read_only)
+		return pmcx_deny(step, PMCX_REASON_READ_ONLY, PMCX_OPENED_READ_ONLY, why);
+	if (READ_ONCE(client->has_list) || (step->reg->row && client->capable & PMCX_RIGHT_RAWIO))
 		return pmcx_deny(step, PMCX_REASON_NARROWED, 0, why);
 	if (!step->reg->row)
 		return pmcx_deny(step, PMCX_REASON_NOT_IN_POLICY, 0, why);

@@ -10,6 +10,8 @@
 #include "plan.h"
 #include "policy.h"
 
+bool pmcx_listed(const struct pmcx_client *client, u32 msr, u64 *write_mask);
+
 /*
  * Whether @client may read @msr, whose description is @reg. If so, and unless it
  * is NULL, @writable gets the bits that it may write. Preemption is off.
@@ -17,12 +19,11 @@
 static __always_inline bool pmcx_may_read(const struct pmcx_client *client,
 					  const struct pmcx_reg *reg, u32 msr, u64 *writable)
 {
-	const struct pmcx_rules *narrowed = rcu_dereference_sched(client->rules);
 	const u32 reach = READ_ONCE(client->reach);
 	bool readable = reach & reg->readers;
 	u64 limit = U64_MAX, granted = 0;
 
-	if (!reg->present || (narrowed && !pmcx_rules_find(narrowed, msr, client->cred, &limit)))
+	if (!reg->present || (READ_ONCE(client->has_list) && !pmcx_listed(client, msr, &limit)))
 		return false;
 
 	if (reach & reg->readers && reach & PMCX_RIGHT_RAWIO) {

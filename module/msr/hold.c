@@ -1,52 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Holds: the first writer of a register has it, until its writes are undone. */
+#include <linux/security.h>
 #include <linux/slab.h>
 
 #include "check.h"
 #include "hardware.h"
 #include "held.h"
 #include "hold.h"
+#include "holders.h"
+#include "lease.h"
 #include "lock.h"
+#include "undo.h"
 
 /* By first write. */
 static LIST_HEAD(pmcx_holds);
 DEFINE_XARRAY_FLAGS(pmcx_hold_index, XA_FLAGS_ACCOUNT);
 
-static struct pmcx_held *held_at(const struct pmcx_reg *reg, u32 msr, unsigned int cpu)
+static unsigned long key_for(const struct pmcx_held *held)
 {
-	return xa_load(&pmcx_hold_index, key_of(msr, pmcx_reg_domain(reg, cpu)));
+	return key_of(held->msr, held->domain, held->client->depth);
 }
 
 static void held_free(struct pmcx_held *held)
 {
-	xa_erase(&pmcx_hold_index, key_of(held->msr, held->domain));
+	xa_erase(&pmcx_hold_index, key_for(held));
 	list_del(&held->node);
 	kfree_rcu(held, rcu);
 }
 
+/* A client may write over what its ancestors hold, and over nobody else's. */
 int pmcx_hold_check(const struct pmcx_client *client, const struct pmcx_step *step,
 		    struct pmcx_refusal *why)
 {
-	unsigned long key = key_of(step->op.msr, 0);
+	const u32 domain = pmcx_reg_domain(step->reg, step->op.cpu);
 	const struct pmcx_held *held;
+	unsigned long key;
 
-	if (step->reg->domain == PMCX_DOMAIN_UNKNOWN)
-		held = xa_find(&pmcx_hold_index, &key, key_of(step->op.msr, U32_MAX), XA_PRESENT);
-	else
-		held = held_at(step->reg, step->op.msr, step->op.cpu);
-
-	if (held && held->client != client)
-		return pmcx_deny(step, PMCX_REASON_HELD, pid_vnr(held->client->writer), why);
+	for_each_held_like(step->reg, step->op.msr, domain, key, held) {
+		if (!pmcx_client_within(client, held->client))
+			return pmcx_deny(step, PMCX_REASON_HELD, pmcx_holder_pid(held->client),
+					 why);
+		/* Any further record would be an ancestor's or a descendant's. */
+		if (held->client == client && !READ_ONCE(client->nr_children))
+			break;
+	}
 	return 0;
 }
 
 /* Gives a step that has passed pmcx_hold_check() its record. A kept one makes none. */
 int pmcx_hold_claim(struct pmcx_client *client, struct pmcx_step *step, bool keep)
 {
+	const u32 domain = pmcx_reg_domain(step->reg, step->op.cpu);
 	struct pmcx_held *held;
 	int err;
 
-	step->held = held_at(step->reg, step->op.msr, step->op.cpu);
+	step->held = xa_load(&pmcx_hold_index, key_of(step->op.msr, domain, client->depth));
 	if (step->held)
 		WRITE_ONCE(step->held->busy, true);
 	if (step->held || keep)
@@ -60,11 +68,11 @@ int pmcx_hold_claim(struct pmcx_client *client, struct pmcx_step *step, bool kee
 		.reg	= step->reg,
 		.msr	= step->op.msr,
 		.cpu	= step->op.cpu,
-		.domain	= pmcx_reg_domain(step->reg, step->op.cpu),
+		.domain	= domain,
 		.fresh	= true,
+		.busy	= true,
 	};
-	err = xa_insert(&pmcx_hold_index, key_of(held->msr, held->domain), held,
-			GFP_KERNEL_ACCOUNT);
+	err = xa_insert(&pmcx_hold_index, key_for(held), held, GFP_KERNEL_ACCOUNT);
 	if (err) {
 		kfree(held);
 		return err;
@@ -78,10 +86,14 @@ void pmcx_hold_record(const struct pmcx_step *step, bool keep)
 {
 	struct pmcx_held *held = step->held;
 	const u64 written = step->allowed & pmcx_reg_steady(step->reg);
-	const u64 first = written & ~held->mask;
+	const u64 first = written & ~held->mask, earlier = held->mask & ~written;
 
+	/* A leased register that is written again is good again. */
+	if ((step->old ^ held->last) & held->mask && !held->reg->lease &&
+	    held->reg->domain != PMCX_DOMAIN_UNKNOWN)
+		pmcx_lose(held->client, PMCX_LEASE_NONE, held->msr, PMCX_REASON_CHANGED);
 	held->old = (held->old & ~first) | (step->old & first);
-	WRITE_ONCE(held->last, (held->last & ~written) | (step->now & written));
+	WRITE_ONCE(held->last, (held->last & earlier) | (step->now & ~earlier));
 	WRITE_ONCE(held->mask, keep ? held->mask & ~written : held->mask | written);
 	held->fresh = false;
 }
@@ -106,56 +118,127 @@ void pmcx_holds_abandon(void)
 
 bool pmcx_hold_intact(const struct pmcx_reg *reg)
 {
-	const struct pmcx_held *held = held_at(reg, reg->msr, smp_processor_id());
+	const u32 domain = pmcx_reg_domain(reg, smp_processor_id());
+	const struct pmcx_held *held, *top = NULL;
+	unsigned long key;
 	u64 value;
 
-	if (!held || READ_ONCE(held->busy))
+	for_each_held_in(reg->msr, domain, key, held)
+		top = held;
+	if (!top || READ_ONCE(top->busy) || READ_ONCE(top->marked) || READ_ONCE(top->parked))
 		return true;
 	return pmcx_rdmsr(reg->msr, &value) &&
-	       !((value ^ READ_ONCE(held->last)) & READ_ONCE(held->mask));
+	       !((value ^ READ_ONCE(top->last)) & READ_ONCE(top->mask));
 }
 
-/* None is freed before all are undone, because undoing one looks at the others. */
-static void end_marked(struct pmcx_refusal *report)
+/*
+ * A register's history unwinds only from its end. So whatever may have been
+ * written over @held is undone with it, and applied again afterwards.
+ */
+static void mark(struct pmcx_held *held)
 {
-	struct pmcx_held *held, *next;
+	struct pmcx_held *other;
+	unsigned long key;
 
-	list_for_each_entry_reverse(held, &pmcx_holds, node)
-		if (held->ending)
-			pmcx_held_undo(held, report);
-	list_for_each_entry_safe(held, next, &pmcx_holds, node) {
-		if (held->ending)
-			held_free(held);
+	if (held->marked)
+		return;
+	WRITE_ONCE(held->marked, true);
+	for_each_held_like(held->reg, held->msr, held->domain, key, other)
+		if (!other->parked && other->client->depth >= held->client->depth)
+			WRITE_ONCE(other->marked, true);
+}
+
+/* A @loss is what the holder is told. */
+static void mark_end(struct pmcx_held *held, enum pmcx_reason loss)
+{
+	if (loss)
+		pmcx_lose(held->client, held->reg->lease, held->msr, loss);
+	held->ending = true;
+	mark(held);
+}
+
+static void undo_marked(void)
+{
+	struct pmcx_held *held;
+
+	list_for_each_entry_reverse(held, &pmcx_holds, node) {
+		if (held->marked && !held->parked)
+			WRITE_ONCE(held->parked, pmcx_held_undo(held));
 		cond_resched();
 	}
 }
 
-/* @classes has a bit for each enum pmcx_lease. */
-void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes,
-		    struct pmcx_refusal *report)
+static void resume(struct pmcx_held *held, unsigned int except)
 {
-	struct pmcx_held *held;
+	const unsigned int cpu = pmcx_held_cpu(held, except);
 
-	list_for_each_entry(held, &pmcx_holds, node)
-		held->ending = held->client == client && classes & BIT(held->reg->lease);
-	end_marked(report);
+	if (cpu >= nr_cpu_ids)
+		return;
+	if (security_locked_down(LOCKDOWN_MSR)) {
+		pmcx_lose(held->client, held->reg->lease, held->msr, PMCX_REASON_LOCKDOWN);
+		held->ending = true;
+		return;
+	}
+	pmcx_held_resume(held, cpu);
+	WRITE_ONCE(held->parked, false);
 }
 
-/* Ends what @client, or with NULL any client, may no longer write. */
-void pmcx_holds_end_withdrawn(const struct pmcx_client *client)
+static void unmark(struct pmcx_held *held)
+{
+	held->judged = false;
+	WRITE_ONCE(held->marked, false);
+	if (held->ending)
+		held_free(held);
+}
+
+/* Undoes the marked holds, and applies again those that go on without the CPU @except. */
+static void replay_marked(unsigned int except)
+{
+	struct pmcx_held *held, *next;
+
+	undo_marked();
+	list_for_each_entry_safe(held, next, &pmcx_holds, node) {
+		if (held->marked && held->parked && !held->ending)
+			resume(held, except);
+		unmark(held);
+		cond_resched();
+	}
+}
+
+/*
+ * Ends what @client holds of @classes, a bit for each enum pmcx_lease, and what
+ * others hold under its leases among those.
+ */
+void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes, enum pmcx_reason loss)
+{
+	const unsigned int leases = classes & pmcx_leases_of(client);
+	struct pmcx_held *held;
+
+	list_for_each_entry(held, &pmcx_holds, node) {
+		if (held->client == client && classes & BIT(held->reg->lease))
+			mark_end(held, loss);
+		else if (leases & BIT(held->reg->lease))
+			mark_end(held, loss ?: PMCX_REASON_REVOKED);
+	}
+	replay_marked(PMCX_NO_CPU);
+}
+
+/* Ends what the clients within @top may no longer write. */
+void pmcx_holds_end_withdrawn(const struct pmcx_client *top)
 {
 	struct pmcx_held *held;
 
 	list_for_each_entry(held, &pmcx_holds, node) {
-		if (!client || held->client == client) {
+		if (pmcx_client_within(held->client, top)) {
 			const u64 writable = pmcx_writable(held->client, held->msr);
 
-			held->ending = !writable || held->mask & ~writable ||
-				       !pmcx_may_use_cpu(held->client, held->cpu);
+			if (!writable || held->mask & ~writable ||
+			    !pmcx_may_use_cpu(held->client, held->cpu))
+				mark_end(held, PMCX_REASON_REVOKED);
 		}
 		cond_resched();
 	}
-	end_marked(NULL);
+	replay_marked(PMCX_NO_CPU);
 }
 
 /* Undoes what would be out of reach without @cpu, or PMCX_ALL_CPUS. */
@@ -163,32 +246,36 @@ void pmcx_holds_park(int cpu)
 {
 	struct pmcx_held *held;
 
-	list_for_each_entry_reverse(held, &pmcx_holds, node) {
-		if (held->parked || (cpu != PMCX_ALL_CPUS && !pmcx_held_depends_on(held, cpu)))
-			continue;
-		pmcx_held_undo(held, NULL);
-		held->parked = true;
+	list_for_each_entry(held, &pmcx_holds, node)
+		if (!held->parked &&
+		    (cpu == PMCX_ALL_CPUS || pmcx_held_cpu(held, cpu) >= nr_cpu_ids))
+			mark(held);
+	if (cpu != PMCX_ALL_CPUS) {
+		replay_marked(cpu);
+		return;
 	}
+	undo_marked();
+	list_for_each_entry(held, &pmcx_holds, node)
+		unmark(held);
 }
 
 void pmcx_holds_unpark(void)
 {
 	struct pmcx_held *held;
 
-	list_for_each_entry(held, &pmcx_holds, node) {
-		if (held->parked && pmcx_held_resume(held))
-			held->parked = false;
-		cond_resched();
-	}
+	list_for_each_entry(held, &pmcx_holds, node)
+		if (held->parked && pmcx_held_cpu(held, PMCX_NO_CPU) < nr_cpu_ids)
+			mark(held);
+	replay_marked(PMCX_NO_CPU);
 }
 
-/* A holder whose last writer was @pid, or with 0 any holder; else NULL. */
-struct pmcx_client *pmcx_holds_writer(pid_t pid)
+/* A client with a hold that goes by @pid, or with 0 any such client; else NULL. */
+struct pmcx_client *pmcx_holds_holder(pid_t pid)
 {
 	const struct pmcx_held *held;
 
 	list_for_each_entry(held, &pmcx_holds, node)
-		if (!pid || pid_vnr(held->client->writer) == pid)
+		if (pmcx_holder_is(held->client, pid))
 			return held->client;
 	return NULL;
 }
@@ -202,7 +289,7 @@ u32 pmcx_holds_list(struct pmcx_hold *holds, u32 room)
 	list_for_each_entry(held, &pmcx_holds, node) {
 		if (nr < room)
 			holds[nr] = (struct pmcx_hold){
-				.pid	= pid_vnr(held->client->writer),
+				.pid	= pmcx_holder_pid(held->client),
 				.msr	= held->msr,
 				.cpu	= held->cpu,
 				.mask	= held->mask,

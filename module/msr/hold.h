@@ -12,14 +12,13 @@ void pmcx_hold_record(const struct pmcx_step *step, bool keep);
 void pmcx_hold_unclaim(const struct pmcx_step *step);
 void pmcx_holds_abandon(void);
 
-void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes,
-		    struct pmcx_refusal *report);
-void pmcx_holds_end_withdrawn(const struct pmcx_client *client);
+void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes, enum pmcx_reason loss);
+void pmcx_holds_end_withdrawn(const struct pmcx_client *top);
 
 void pmcx_holds_park(int cpu);
 void pmcx_holds_unpark(void);
 
-struct pmcx_client *pmcx_holds_writer(pid_t pid);
+struct pmcx_client *pmcx_holds_holder(pid_t pid);
 u32 pmcx_holds_list(struct pmcx_hold *holds, u32 room);
 
 /* Needs no lock, only interrupts off. */

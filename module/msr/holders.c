@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Holds and leases as others see them: listing them, and taking them away. */
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -14,7 +15,36 @@
 #include "object.h"
 #include "undo.h"
 
-/* A client that holds something and last wrote as @pid, or with 0 as anyone. */
+static bool is_running(struct pid *pid)
+{
+	const struct task_struct *task;
+	bool running;
+
+	rcu_read_lock();
+	task = pid_task(pid, PIDTYPE_TGID);
+	running = task && atomic_read(&task->signal->live);
+	rcu_read_unlock();
+	return running;
+}
+
+/* Its last writer, or once that has ended its opener, as for a job's descriptor. */
+pid_t pmcx_holder_pid(const struct pmcx_client *client)
+{
+	return pid_vnr(!is_running(client->writer) && is_running(client->opener) ? client->opener :
+										   client->writer);
+}
+
+/* Whether @pid last wrote through it, or opened it or an ancestor. 0 stands for anyone. */
+bool pmcx_holder_is(const struct pmcx_client *client, pid_t pid)
+{
+	if (!pid || pid_vnr(client->writer) == pid)
+		return true;
+	while (client && pid_vnr(client->opener) != pid)
+		client = client->parent;
+	return client;
+}
+
+/* A client that goes by @pid and holds something. */
 static struct pmcx_client *holder_of(pid_t pid)
 {
 	struct pmcx_client *owner;
@@ -22,10 +52,10 @@ static struct pmcx_client *holder_of(pid_t pid)
 
 	pmcx_for_each_lease_id(id) {
 		owner = pmcx_lease_owner(id);
-		if (owner && (!pid || pid_vnr(owner->writer) == pid))
+		if (owner && pmcx_holder_is(owner, pid))
 			return owner;
 	}
-	return pmcx_holds_writer(pid);
+	return pmcx_holds_holder(pid);
 }
 
 /* Revokes all that @pid holds, or with 0 all that anyone does. */
@@ -34,7 +64,7 @@ void pmcx_holders_revoke(pid_t pid)
 	struct pmcx_client *client;
 
 	while ((client = holder_of(pid)))
-		pmcx_undo(client, PMCX_RELEASE_ALL, PMCX_REASON_REVOKED, NULL);
+		pmcx_undo(client, PMCX_RELEASE_ALL, PMCX_REASON_REVOKED);
 }
 
 long pmcx_hold_revoke_ioctl(void *object, void *request)
@@ -67,7 +97,7 @@ pid_t pmcx_pmu_holder(void)
 
 	mutex_lock(&pmcx_write_mutex);
 	owner = pmcx_lease_owner(PMCX_LEASE_PMU);
-	pid = owner ? pid_vnr(owner->writer) : 0;
+	pid = owner ? pmcx_holder_pid(owner) : 0;
 	mutex_unlock(&pmcx_write_mutex);
 	return pid;
 }
@@ -82,7 +112,7 @@ static u32 list_holds(struct pmcx_hold *holds, u32 room)
 	pmcx_for_each_lease_id(id) {
 		owner = pmcx_lease_owner(id);
 		if (owner && nr < room)
-			holds[nr] = (struct pmcx_hold){ id, pid_vnr(owner->writer) };
+			holds[nr] = (struct pmcx_hold){ id, pmcx_holder_pid(owner) };
 		nr += !!owner;
 	}
 	used = min(nr, room);

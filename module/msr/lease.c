@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who has each leased class of registers. */
 #include <linux/percpu.h>
+#include <linux/security.h>
 
 #include "check.h"
+#include "holders.h"
 #include "shadow.h"
 #include "trace.h"
+#include "undo.h"
 
 static struct lease leases[PMCX_NR_LEASES] = {
 	[PMCX_LEASE_PMU] = { PMCX_LEASE_PMU, &pmcx_pmu_ops },
@@ -21,7 +24,7 @@ static bool evicted(enum pmcx_lease id)
 	return lease->ops->evicted && lease->ops->evicted();
 }
 
-/* Whether the lease has to end without a write, because the kernel has been there. */
+/* Whether the lease has to end because the kernel has been there. */
 bool pmcx_lease_yields(enum pmcx_lease id)
 {
 	const struct pmcx_client *owner = leases[id].owner;
@@ -42,17 +45,31 @@ void pmcx_lease_track(const struct pmcx_reg *reg, u64 now)
 	pmcx_shadow_track(&leases[reg->lease], reg, now);
 }
 
-/* Whether what @client has just read of the class on this CPU can be trusted. */
+/*
+ * Whether what @client has just read of the class on this CPU can be trusted. One
+ * that has not taken the lease itself goes by the nearest ancestor that has.
+ */
 enum pmcx_reason pmcx_lease_verify(struct pmcx_client *client, enum pmcx_lease id)
 {
 	const struct lease *lease = &leases[id];
-	const bool owner = smp_load_acquire(&lease->owner) == client; /* see pmcx_lease_end() */
+	const struct pmcx_client *owner = smp_load_acquire(&lease->owner); /* pmcx_lease_end() */
 
-	if (owner && evicted(id))
+	while (client != owner && !READ_ONCE(client->lost[id])) {
+		client = client->parent;
+		if (!client)
+			return PMCX_REASON_NONE;
+	}
+	if (client == owner && evicted(id))
 		WRITE_ONCE(client->lost[id], PMCX_REASON_HELD_BY_RESCTRL);
-	if (!owner || READ_ONCE(client->lost[id]))
-		return READ_ONCE(client->lost[id]);
-	return pmcx_shadow_verify(lease);
+	return READ_ONCE(client->lost[id]) ?: pmcx_shadow_verify(lease);
+}
+
+/* 0 unless the class is leased on this CPU; else it changes when a counter there is written. */
+u64 pmcx_lease_stamp(enum pmcx_lease id)
+{
+	const struct shadow *here = this_cpu_ptr(leases[id].state);
+
+	return here->active && !here->parked ? here->stamp : 0;
 }
 
 void pmcx_leases_park(int cpu)
@@ -67,8 +84,11 @@ void pmcx_leases_unpark(int cpu)
 {
 	struct lease *lease;
 
-	for_each_lease(lease)
+	for_each_lease(lease) {
+		if (pmcx_shadow_parked(lease) && security_locked_down(LOCKDOWN_MSR))
+			pmcx_undo(lease->owner, BIT(lease->id), PMCX_REASON_LOCKDOWN);
 		pmcx_shadow_unpark(lease, cpu);
+	}
 }
 
 struct pmcx_client *pmcx_lease_owner(enum pmcx_lease id)
@@ -93,14 +113,15 @@ int pmcx_lease_check(const struct pmcx_client *client, const struct pmcx_step *s
 {
 	const enum pmcx_lease id = step->reg->lease;
 	const struct pmcx_client *owner = leases[id].owner;
-	const enum pmcx_reason lost = READ_ONCE(client->lost[id]);
+	const struct pmcx_client *lender = client->borrows ? client->parent : client;
+	const enum pmcx_reason lost = READ_ONCE(client->lost[id]) ?: READ_ONCE(lender->lost[id]);
 
 	if (evicted(id))
 		return pmcx_deny(step, PMCX_REASON_HELD_BY_RESCTRL, 0, why);
 	if (lost)
 		return pmcx_deny(step, lost, 0, why);
-	if (owner && owner != client)
-		return pmcx_deny(step, PMCX_REASON_HELD, pid_vnr(owner->writer), why);
+	if (owner && owner != client && owner != lender)
+		return pmcx_deny(step, PMCX_REASON_HELD, pmcx_holder_pid(owner), why);
 	return 0;
 }
 
@@ -149,9 +170,17 @@ int pmcx_lease_claim(struct pmcx_client *client, const struct pmcx_step *step,
 		trace_lease(step->reg->lease, true, step->op.msr, step->op.value, PMCX_REASON_NONE,
 			    pid_nr(client->writer));
 	}
+	lease->lent |= lease->owner != client;
 	__cpumask_set_cpu(step->op.cpu, &lease->cpus);
-	lease->written[step->reg->slot] |= step->allowed;
+	WRITE_ONCE(lease->written[step->reg->slot],
+		   lease->written[step->reg->slot] | step->allowed);
 	return 0;
+}
+
+/* Whether children of the owner may have holds on registers of the class. */
+bool pmcx_lease_is_lent(enum pmcx_lease id)
+{
+	return leases[id].lent;
 }
 
 /* Whether the owner may still write all that it has. */
@@ -166,11 +195,12 @@ bool pmcx_lease_allowed(enum pmcx_lease id)
 	return cpumask_subset(&lease->cpus, lease->owner->cpus);
 }
 
-void pmcx_lease_end(enum pmcx_lease id, struct pmcx_refusal *report)
+void pmcx_lease_end(enum pmcx_lease id)
 {
 	struct lease *lease = &leases[id];
 
-	pmcx_shadow_end(lease, report);
+	pmcx_shadow_end(lease);
+	lease->lent = false;
 	cpumask_clear(&lease->cpus);
 	memset(lease->written, 0, sizeof(lease->written));
 

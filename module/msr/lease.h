@@ -15,6 +15,8 @@
  * @reserve: keeps the kernel out, or else fills in the reason and its detail
  * @unreserve: lets it in again
  * @evicted: the kernel has taken the registers. Callable from any context
+ * @taken_over: whether the kernel, having done so, relies on the holder's value @now
+ *	in a register that held @before. It clears those of @commands that it relies on
  * @commands: the bits to remember of a write of @value, for @revert
  * @revert: takes those commands back on this CPU
  */
@@ -26,6 +28,7 @@ struct pmcx_lease_ops {
 	bool (*reserve)(u64 *detail);
 	void (*unreserve)(void);
 	bool (*evicted)(void);
+	bool (*taken_over)(u32 msr, u64 before, u64 now, u64 *commands);
 	u64 (*commands)(u32 msr, u64 value);
 	void (*revert)(u64 commands);
 };
@@ -37,6 +40,7 @@ extern const struct pmcx_lease_ops pmcx_qos_ops;
 
 unsigned int pmcx_intel_perfmon_version(void);
 void pmcx_qos_init(void);
+bool pmcx_is_write_only(const struct pmcx_reg *reg);
 enum pmcx_reason pmcx_fault_reason(const struct pmcx_reg *reg);
 
 void pmcx_lease_enrol(struct pmcx_reg *reg);
@@ -47,6 +51,7 @@ void pmcx_leases_exit(void);
 bool pmcx_lease_save(const struct pmcx_reg *reg, u64 old, u64 value);
 void pmcx_lease_track(const struct pmcx_reg *reg, u64 now);
 enum pmcx_reason pmcx_lease_verify(struct pmcx_client *client, enum pmcx_lease id);
+u64 pmcx_lease_stamp(enum pmcx_lease id);
 
 /* Under pmcx_write_lock(). */
 struct pmcx_client *pmcx_lease_owner(enum pmcx_lease id);
@@ -56,9 +61,10 @@ int pmcx_lease_check(const struct pmcx_client *client, const struct pmcx_step *s
 int pmcx_lease_probe(const struct pmcx_step *step, struct pmcx_refusal *why);
 int pmcx_lease_claim(struct pmcx_client *client, const struct pmcx_step *step,
 		     struct pmcx_refusal *why);
+bool pmcx_lease_is_lent(enum pmcx_lease id);
 bool pmcx_lease_yields(enum pmcx_lease id);
 bool pmcx_lease_allowed(enum pmcx_lease id);
-void pmcx_lease_end(enum pmcx_lease id, struct pmcx_refusal *report);
+void pmcx_lease_end(enum pmcx_lease id);
 void pmcx_leases_park(int cpu);
 void pmcx_leases_unpark(int cpu);
 

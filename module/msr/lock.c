@@ -13,6 +13,7 @@
 #include "lock.h"
 #include "msr.h"
 #include "power.h"
+#include "resctrl.h"
 #include "undo.h"
 
 /* Guards these two as well. */
@@ -30,11 +31,12 @@ static void take_mutex(void)
 	/* Nothing tells of a mount of resctrl, so whoever comes next looks for one. */
 	pmcx_for_each_lease_id(id)
 		if (pmcx_lease_yields(id))
-			pmcx_undo(pmcx_lease_owner(id), BIT(id), PMCX_REASON_HELD_BY_RESCTRL, NULL);
+			pmcx_undo(pmcx_lease_owner(id), BIT(id), PMCX_REASON_HELD_BY_RESCTRL);
 }
 
 void pmcx_write_lock(void)
 {
+	pmcx_resctrl_ask();
 	cpus_read_lock();
 	take_mutex();
 }

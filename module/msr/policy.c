@@ -73,14 +73,14 @@ static int take_rules(struct pmcx_policy *policy, struct pmcx_policy_request *lo
 }
 
 /*
- * Stops what @client, or with NULL any client, may no longer do. Batches are
- * stopped first, so that none writes again behind the undo. Reads in flight end
- * with the next grace period.
+ * Stops what the clients within @top may no longer do. Batches are stopped first,
+ * so that none writes again behind the undo. Reads in flight end with the next
+ * grace period.
  */
-static void withdraw(const struct pmcx_client *client)
+static void withdraw(const struct pmcx_client *top)
 {
-	pmcx_objects_recheck(client);
-	pmcx_undo_withdrawn(client);
+	pmcx_objects_recheck(top);
+	pmcx_undo_withdrawn(top);
 }
 
 long pmcx_policy_load_ioctl(void *object, void *request)
@@ -190,8 +190,7 @@ static void narrow_client(struct pmcx_client *client, struct pmcx_rules *rules,
 			pmcx_rules_intersect(rules, old);
 		rcu_assign_pointer(client->rules, rules);
 	}
-	cpumask_and(client->cpus, client->cpus, cpus);
-	pmcx_client_limit(client, rights & ~PMCX_RIGHT_RAWIO, rules ? U32_MAX : rights);
+	pmcx_client_limit(client, cpus, rights & ~PMCX_RIGHT_RAWIO, rules ? U32_MAX : rights);
 	withdraw(client);
 	mutex_unlock(&pmcx_policy_lock);
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The lease of cache and bandwidth monitoring, which yields to resctrl. */
 #include <linux/bitfield.h>
-#include <linux/fs.h>
 
 #include "compat.h"
 #include "hardware.h"
 #include "lease.h"
+#include "resctrl.h"
 
-#define QM_EVTSEL		0xc8d
+#define PQR_ASSOC		0xc8f
 #define ABMC_CFG		0xc00003fd
 #define ABMC_CFG_COUNTER	GENMASK_ULL(59, 48)
 #define ABMC_CFG_APPLY		BIT_ULL(63)
@@ -18,7 +18,6 @@
 #define CPUID_QOS		0x80000020
 #define CPUID_QOS_ABMC		5
 
-static struct file_system_type *resctrl __ro_after_init;
 static unsigned int abmc_counters __ro_after_init;
 
 void __init pmcx_qos_init(void)
@@ -29,18 +28,12 @@ void __init pmcx_qos_init(void)
 		cpuid_count(CPUID_QOS, CPUID_QOS_ABMC, &eax, &ebx, &ecx, &edx);
 		abmc_counters = (u16)ebx + 1;
 	}
-	/* It is built in and never unregistered, so there is no reference to drop. */
-	if (IS_ENABLED(CONFIG_X86_CPU_RESCTRL) && pmcx_reg_find(QM_EVTSEL)->present)
-		resctrl = get_fs_type("resctrl");
 }
 
-/*
- * resctrl exports nothing. Walking its superblocks would sleep, and take s_umount
- * inside the hotplug lock, which umount takes the other way round.
- */
-static bool resctrl_mounted(void)
+/* Linux never reads ABMC_CFG, and nothing says that it reads back as it was written. */
+bool pmcx_is_write_only(const struct pmcx_reg *reg)
 {
-	return resctrl && !hlist_empty(&resctrl->fs_supers);
+	return reg->msr == ABMC_CFG;
 }
 
 /* Why an access to @reg on this CPU has faulted. */
@@ -87,9 +80,38 @@ static void qos_revert(u64 commands)
 			pmcx_wrmsr(ABMC_CFG, ABMC_CFG_APPLY | FIELD_PREP(ABMC_CFG_COUNTER, id));
 }
 
+/*
+ * resctrl writes a register only to change it, so where it wants what the holder
+ * left there, the value does not show whose it is.
+ */
+static bool qos_taken_over(u32 msr, u64 before, u64 now, u64 *commands)
+{
+	if (msr == PQR_ASSOC)
+		return pmcx_resctrl_has_task_in(lower_32_bits(now), upper_32_bits(now));
+	if (msr != EXT_CFG || !(before & EXT_CFG_ABMC || pmcx_resctrl_uses_abmc()))
+		return false;
+	/* All counters are resctrl's, and it assigns some as it is mounted. */
+	*commands = 0;
+	return now & EXT_CFG_ABMC;
+}
+
+static bool qos_reserve(u64 *detail)
+{
+	pmcx_resctrl_watch(true);
+	return true;
+}
+
+static void qos_unreserve(void)
+{
+	pmcx_resctrl_watch(false);
+}
+
 const struct pmcx_lease_ops pmcx_qos_ops = {
 	.store		= qos_store,
-	.evicted	= resctrl_mounted,
+	.reserve	= qos_reserve,
+	.unreserve	= qos_unreserve,
+	.evicted	= pmcx_resctrl_mounted,
+	.taken_over	= qos_taken_over,
 	.commands	= qos_commands,
 	.revert		= qos_revert,
 };

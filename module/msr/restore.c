@@ -4,12 +4,8 @@
 #include "hardware.h"
 #include "held.h"
 #include "lease.h"
-#include "lock.h"
 #include "trace.h"
 #include "undo.h"
-
-#define for_each_held_of(msr, key, held) \
-	xa_for_each_range(&pmcx_hold_index, key, held, key_of(msr, 0), key_of(msr, U32_MAX))
 
 /*
  * The written bits of the field with the lowest bit of @changed. In an unknown
@@ -31,116 +27,150 @@ static u64 field_of(const struct pmcx_held *held, u64 changed)
 	return bytes & held->mask;
 }
 
+/* The holder's records that may be of the same instance, @held among them. */
+#define for_each_twin(held, key, twin) \
+	for_each_held_like((held)->reg, (held)->msr, (held)->domain, key, twin) \
+		if (twin->client != (held)->client || twin->parked) {} else
+
 /* CPUs may share a register of unknown domain, so a value from any of them is ours. */
 static bool is_ours(const struct pmcx_held *held, u64 field, u64 value)
 {
-	const struct pmcx_held *other;
+	const struct pmcx_held *twin;
 	unsigned long key;
 
 	if (!((value ^ held->last) & field))
 		return true;
-	if (held->reg->domain == PMCX_DOMAIN_UNKNOWN)
-		for_each_held_of(held->msr, key, other)
-			if (!((value ^ other->last) & field) && !(field & ~other->mask))
-				return true;
+	for_each_twin(held, key, twin)
+		if (!((value ^ twin->last) & field) && !(field & ~twin->mask))
+			return true;
 	return false;
 }
 
 struct restore {
 	struct pmcx_held *held;
-	enum pmcx_reason reason;
+	bool done;
 };
+
+/* Lets go of the fields that someone else has changed, in a register that holds @value. */
+static void judge(struct pmcx_held *held, u64 value)
+{
+	const u64 changed = held->old ^ held->last;
+	u64 rest, field, lost = 0;
+
+	/* resctrl writes whole registers, whose fields may happen to equal the holder's. */
+	if (pmcx_lease_yields(held->reg->lease) && (value ^ held->last) & pmcx_reg_steady(held->reg))
+		lost = held->mask;
+	for (rest = held->mask & ~lost; rest; rest &= ~field) {
+		field = field_of(held, rest & changed ?: BIT_ULL(__ffs64(rest)));
+		if (is_ours(held, field, value))
+			continue;
+		lost |= field;
+		if ((value ^ held->old) & field)
+			held->skipped |= field;
+	}
+	if (lost)
+		pmcx_lose(held->client, held->reg->lease, held->msr, PMCX_REASON_CHANGED);
+	WRITE_ONCE(held->mask, held->mask & ~lost);
+	held->resume = value;
+	held->judged = true;
+}
+
+static void judge_here(void *info)
+{
+	struct pmcx_held *held = info;
+	u64 value;
+
+	if (pmcx_rdmsr(held->msr, &value))
+		judge(held, value);
+}
+
+/* Gives the held bits @bits, in a register that holds @value, which is updated. */
+static bool store(const struct pmcx_held *held, u64 *value, u64 bits)
+{
+	if (!((*value ^ bits) & held->mask))
+		return true;
+	*value = pmcx_merge(held->reg, *value, held->mask, bits);
+	if (!pmcx_wrmsr(held->msr, *value))
+		return false;
+	if (held->reg->lease)
+		pmcx_lease_track(held->reg, *value);
+	return true;
+}
 
 static void restore_here(void *info)
 {
 	struct restore *restore = info;
 	struct pmcx_held *held = restore->held;
-	u64 changed = (held->old ^ held->last) & held->mask;
-	u64 value, field, ours = 0, skipped = 0;
+	u64 found, value;
 
-	if (!pmcx_rdmsr(held->msr, &value))
+	if (!pmcx_rdmsr(held->msr, &found))
 		return;
-	for (; changed; changed &= ~field) {
-		field = field_of(held, changed);
-		if (is_ours(held, field, value))
-			ours |= field;
-		else if ((value ^ held->old) & field)
-			skipped |= field;
-	}
-
-	held->resume = (held->old & ~ours) | (value & ours);
-	value = pmcx_merge(held->reg, value, ours, held->old);
-	if (ours && !pmcx_wrmsr(held->msr, value))
-		return;
-	WRITE_ONCE(held->last, (held->last & ~ours) | (held->old & ours));
-	restore->reason = skipped ? PMCX_REASON_CHANGED : PMCX_REASON_NONE;
-	trace_msr_restore(held->msr, value & held->reg->visible, skipped,
-			  pid_nr(held->client->writer));
+	if (!held->judged)
+		judge(held, found);
+	value = found;
+	restore->done = store(held, &value, held->old);
+	if (restore->done && (value != found || held->skipped))
+		trace_msr_restore(held->msr, value & held->reg->visible, held->skipped,
+				  pid_nr(held->client->writer));
 }
 
 static void resume_here(void *info)
 {
 	struct pmcx_held *held = info;
-	const u64 changed = (held->old ^ held->resume) & held->mask;
-	u64 old, value, ours = 0;
+	u64 old, value;
 
-	while (changed & ~ours)
-		ours |= field_of(held, changed & ~ours);
 	if (!pmcx_rdmsr(held->msr, &old))
 		return;
-	value = pmcx_merge(held->reg, old, ours, held->resume);
-	if (!pmcx_wrmsr(held->msr, value))
+	value = old;
+	if (!store(held, &value, held->resume))
 		return;
 	held->old = old;
 	WRITE_ONCE(held->last, value);
-	trace_msr_write(held->msr, value & held->reg->visible, old & held->reg->visible,
-			pid_nr(held->client->writer));
-}
-
-static bool reaches(const struct pmcx_held *held, unsigned int cpu)
-{
-	return pmcx_reg_domain(held->reg, cpu) == held->domain;
+	if (value != old)
+		trace_msr_write(held->msr, value & held->reg->visible, old & held->reg->visible,
+				pid_nr(held->client->writer));
 }
 
 /* An online CPU, not @except, that reaches the register; else nr_cpu_ids. */
-static unsigned int cpu_for(const struct pmcx_held *held, int except)
+unsigned int pmcx_held_cpu(const struct pmcx_held *held, unsigned int except)
 {
 	unsigned int cpu;
 
 	if (held->cpu != except && cpu_online(held->cpu))
 		return held->cpu;
 	for_each_online_cpu(cpu)
-		if (cpu != except && reaches(held, cpu))
+		if (cpu != except && pmcx_reg_domain(held->reg, cpu) == held->domain)
 			return cpu;
 	return nr_cpu_ids;
 }
 
-/* Whether @cpu is the last online one to reach the register. */
-bool pmcx_held_depends_on(const struct pmcx_held *held, unsigned int cpu)
+/* Returns false after a fault. */
+bool pmcx_held_undo(struct pmcx_held *held)
 {
-	return reaches(held, cpu) && cpu_for(held, cpu) >= nr_cpu_ids;
+	struct restore restore = { held };
+	struct pmcx_held *twin;
+	unsigned long key;
+
+	/* Undoing one would look to the others like someone else's write. */
+	if (held->reg->domain == PMCX_DOMAIN_UNKNOWN && !held->judged) {
+		for_each_twin(held, key, twin)
+			if (!twin->judged)
+				pmcx_call_on(pmcx_held_cpu(twin, PMCX_NO_CPU), judge_here, twin);
+	}
+	if (!held->mask && !held->skipped)
+		return true;
+
+	pmcx_call_on(pmcx_held_cpu(held, PMCX_NO_CPU), restore_here, &restore);
+	if (!restore.done || held->skipped)
+		pmcx_report_left(held->client, held->reg->lease, held->msr, held->cpu,
+				 restore.done ? PMCX_REASON_CHANGED : PMCX_REASON_FAULTED);
+	held->skipped = 0;
+	return restore.done;
 }
 
-void pmcx_held_undo(struct pmcx_held *held, struct pmcx_refusal *report)
+/* After a fault the register lacks the value, which the next undo finds. */
+void pmcx_held_resume(struct pmcx_held *held, unsigned int cpu)
 {
-	struct restore restore = { held, PMCX_REASON_FAULTED };
-
-	held->resume = held->old;
-	if (held->parked || !((held->old ^ held->last) & held->mask) ||
-	    pmcx_lease_yields(held->reg->lease))
-		return;
-	pmcx_call_on(cpu_for(held, PMCX_ALL_CPUS), restore_here, &restore);
-	if (restore.reason)
-		pmcx_report_left(held->msr, held->cpu, restore.reason, report);
-	cond_resched();
-}
-
-/* Applies the values of a parked hold again, unless no online CPU reaches the register. */
-bool pmcx_held_resume(struct pmcx_held *held)
-{
-	const unsigned int cpu = cpu_for(held, PMCX_ALL_CPUS);
-
-	if (cpu < nr_cpu_ids && (held->old ^ held->resume) & held->mask)
+	if (held->mask)
 		pmcx_call_on(cpu, resume_here, held);
-	return cpu < nr_cpu_ids;
 }

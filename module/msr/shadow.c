@@ -34,6 +34,7 @@ bool pmcx_shadow_save(const struct lease *lease, const struct pmcx_reg *reg, u64
 			if (!save_slot(lease, here, slot))
 				return false;
 		here->active = true;
+		here->stamp++;
 	}
 	slot = lease->home[reg->slot];
 	if (test_bit(slot, &lease->per_cpu) && !__test_and_set_bit(slot, &here->saved))
@@ -52,6 +53,8 @@ void pmcx_shadow_track(const struct lease *lease, const struct pmcx_reg *reg, u6
 		__set_bit(slot, &here->tracked);
 		here->last[slot] = now;
 	}
+	if (reg->counter)
+		here->stamp++;
 }
 
 /*
@@ -71,14 +74,23 @@ static bool slot_intact(const struct pmcx_reg *reg, u64 *last)
 	return true;
 }
 
-static bool cpu_intact(const struct lease *lease, struct shadow *here)
+/* The first register that someone else has written here, or NULL. */
+static const struct pmcx_reg *first_changed(const struct lease *lease, struct shadow *here)
 {
 	unsigned int slot;
 
 	for_each_set_bit(slot, &here->tracked, SLOTS)
 		if (!slot_intact(lease->regs[slot], &here->last[slot]))
-			return false;
-	return true;
+			return lease->regs[slot];
+	return NULL;
+}
+
+static void note_changes(const struct lease *lease, struct shadow *here)
+{
+	const struct pmcx_reg *reg = first_changed(lease, here);
+
+	if (reg)
+		pmcx_lose(lease->owner, lease->id, reg->msr, PMCX_REASON_CHANGED);
 }
 
 enum pmcx_reason pmcx_shadow_verify(const struct lease *lease)
@@ -89,14 +101,14 @@ enum pmcx_reason pmcx_shadow_verify(const struct lease *lease)
 	if (here->parked)
 		return PMCX_REASON_CPU_OFFLINE;
 	for_each_set_bit(slot, &lease->shared, SLOTS)
-		if (!pmcx_hold_intact(lease->regs[slot]))
+		if (READ_ONCE(lease->written[slot]) && !pmcx_hold_intact(lease->regs[slot]))
 			return PMCX_REASON_CHANGED;
-	return cpu_intact(lease, here) ? PMCX_REASON_NONE : PMCX_REASON_CHANGED;
+	return first_changed(lease, here) ? PMCX_REASON_CHANGED : PMCX_REASON_NONE;
 }
 
 struct visit {
 	const struct lease *lease;
-	bool write;
+	bool yield;
 	u32 failed;
 };
 
@@ -129,13 +141,36 @@ static void forget(struct shadow *state)
 	memset(state, 0, offsetof(struct shadow, before));
 }
 
+/* Takes the kernel's values for the ones to put back, so that a reset leaves them. */
+static void yield_to_kernel(const struct lease *lease, struct shadow *here)
+{
+	unsigned int slot;
+	u64 now;
+
+	for_each_set_bit(slot, &here->saved, SLOTS) {
+		const struct pmcx_reg *reg = lease->regs[slot];
+
+		if (!pmcx_rdmsr(reg->msr, &now))
+			continue;
+		if (lease->ops->taken_over(reg->msr, here->before[slot], now, &here->commands) ||
+		    !test_bit(slot, &here->tracked) ||
+		    (now ^ here->last[slot]) & pmcx_reg_steady(reg))
+			here->before[slot] = now;
+	}
+}
+
 static void end_here(void *info)
 {
 	struct visit *visit = info;
 	struct shadow *here = this_cpu_ptr(visit->lease->state);
 
-	if (here->active && !here->parked && visit->write)
+	if (here->active && !here->parked) {
+		if (visit->yield)
+			yield_to_kernel(visit->lease, here);
+		else
+			note_changes(visit->lease, here);
 		reset(visit, here);
+	}
 	forget(here);
 }
 
@@ -149,8 +184,7 @@ static void park_here(void *info)
 	if (!here->active || here->parked)
 		return;
 	/* Applying the values again would hide what someone else has done. */
-	if (!cpu_intact(lease, here))
-		WRITE_ONCE(lease->owner->lost[lease->id], PMCX_REASON_CHANGED);
+	note_changes(lease, here);
 	for_each_set_bit(slot, &here->saved, SLOTS)
 		if (!pmcx_rdmsr(lease->regs[slot]->msr, &here->last[slot]))
 			here->last[slot] = here->before[slot];
@@ -182,37 +216,48 @@ static void unpark_here(void *info)
 }
 
 /* Runs @fn on those of the lease's CPUs that are online and match @only. */
-static void visit_cpus(const struct lease *lease, int only, smp_call_func_t fn,
-		       struct pmcx_refusal *report)
+static void visit_cpus(const struct lease *lease, int only, smp_call_func_t fn)
 {
 	unsigned int cpu;
 
 	for_each_cpu_and(cpu, &lease->cpus, cpu_online_mask) {
-		struct visit visit = { lease, .write = !pmcx_lease_yields(lease->id) };
+		struct visit visit = { lease, .yield = pmcx_lease_yields(lease->id) };
 
 		if (only != PMCX_ALL_CPUS && cpu != only)
 			continue;
 		pmcx_call_on(cpu, fn, &visit);
 		if (visit.failed)
-			pmcx_report_left(visit.failed, cpu, PMCX_REASON_FAULTED, report);
+			pmcx_report_left(lease->owner, lease->id, visit.failed, cpu,
+					 PMCX_REASON_FAULTED);
 	}
 }
 
 void pmcx_shadow_park(const struct lease *lease, int cpu)
 {
-	visit_cpus(lease, cpu, park_here, NULL);
+	visit_cpus(lease, cpu, park_here);
 }
 
 void pmcx_shadow_unpark(const struct lease *lease, int cpu)
 {
-	visit_cpus(lease, cpu, unpark_here, NULL);
+	visit_cpus(lease, cpu, unpark_here);
 }
 
-void pmcx_shadow_end(const struct lease *lease, struct pmcx_refusal *report)
+/* Whether an online CPU waits for its values. */
+bool pmcx_shadow_parked(const struct lease *lease)
 {
 	unsigned int cpu;
 
-	visit_cpus(lease, PMCX_ALL_CPUS, end_here, report);
+	for_each_cpu_and(cpu, &lease->cpus, cpu_online_mask)
+		if (per_cpu_ptr(lease->state, cpu)->parked)
+			return true;
+	return false;
+}
+
+void pmcx_shadow_end(const struct lease *lease)
+{
+	unsigned int cpu;
+
+	visit_cpus(lease, PMCX_ALL_CPUS, end_here);
 	for_each_cpu(cpu, &lease->cpus)
 		if (!cpu_online(cpu))
 			forget(per_cpu_ptr(lease->state, cpu));

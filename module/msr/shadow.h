@@ -16,6 +16,7 @@
  * @commands: for the class's revert()
  * @before: by slot, what to put back
  * @last: by slot, what the register last held
+ * @stamp: grows when the lease starts here, and with each write of a counter
  */
 struct shadow {
 	bool active;
@@ -25,6 +26,7 @@ struct shadow {
 	u64 commands;
 	u64 before[SLOTS];
 	u64 last[SLOTS];
+	u64 stamp;
 };
 
 /**
@@ -38,10 +40,11 @@ struct shadow {
  * @shared: the slots that CPUs share, which holds undo
  * @state: of each CPU
  * @owner: or NULL
+ * @lent: a child of the owner has written under it
  * @cpus: where it has written
  * @written: by slot, the bits that it has
  *
- * pmcx_write_lock() guards the last three; the others are constant.
+ * pmcx_write_lock() guards the last four; the others are constant.
  */
 struct lease {
 	enum pmcx_lease id;
@@ -53,6 +56,7 @@ struct lease {
 	unsigned long shared;
 	struct shadow __percpu *state;
 	struct pmcx_client *owner;
+	bool lent;
 	struct cpumask cpus;
 	u64 written[SLOTS];
 };
@@ -65,6 +69,7 @@ enum pmcx_reason pmcx_shadow_verify(const struct lease *lease);
 /* Under pmcx_write_lock(). @cpu may be PMCX_ALL_CPUS. */
 void pmcx_shadow_park(const struct lease *lease, int cpu);
 void pmcx_shadow_unpark(const struct lease *lease, int cpu);
-void pmcx_shadow_end(const struct lease *lease, struct pmcx_refusal *report);
+bool pmcx_shadow_parked(const struct lease *lease);
+void pmcx_shadow_end(const struct lease *lease);
 
 #endif

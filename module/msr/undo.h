@@ -7,13 +7,14 @@
 struct pmcx_client;
 
 /* Under pmcx_write_lock(). */
-void pmcx_undo(struct pmcx_client *client, unsigned int classes, enum pmcx_reason loss,
-	       struct pmcx_refusal *report);
-void pmcx_report_left(u32 msr, unsigned int cpu, enum pmcx_reason reason,
-		      struct pmcx_refusal *report);
+void pmcx_undo(struct pmcx_client *client, unsigned int classes, enum pmcx_reason loss);
+int pmcx_release(struct pmcx_client *client, unsigned int classes, struct pmcx_refusal *why);
+void pmcx_lose(struct pmcx_client *client, enum pmcx_lease class, u32 msr, enum pmcx_reason loss);
+void pmcx_report_left(struct pmcx_client *client, enum pmcx_lease class, u32 msr, unsigned int cpu,
+		      enum pmcx_reason reason);
 
 /* These take it. */
 void pmcx_undo_close(struct pmcx_client *client);
-void pmcx_undo_withdrawn(const struct pmcx_client *client);
+void pmcx_undo_withdrawn(const struct pmcx_client *top);
 
 #endif

@@ -7,6 +7,7 @@
 #include <linux/timekeeping.h>
 
 #include "check.h"
+#include "cpufreq.h"
 #include "hardware.h"
 #include "hold.h"
 #include "lease.h"
@@ -72,6 +73,8 @@ static u64 bits_dropped(const struct pmcx_step *step, u64 written)
 	const struct pmcx_reg *reg = step->reg;
 	const u64 different = (step->now ^ written) & step->allowed;
 
+	if (pmcx_is_write_only(reg))
+		return 0;
 	/* A counter may be running, but has not gone this far. */
 	if (reg->counter)
 		return ((step->now - written) & reg->counter) > S32_MAX ? different : 0;
@@ -204,8 +207,8 @@ static void roll_back(struct change *change)
 
 		if (!step->done || !(step->allowed & ~step->reg->command))
 			continue;
-		/* These registers are resctrl's now. */
-		if (pmcx_lease_yields(step->reg->lease))
+		/* The end of the lease tells its holder's values from resctrl's. */
+		if (!step->held && pmcx_lease_yields(step->reg->lease))
 			continue;
 		pmcx_call_on(step->op.cpu, roll_back_step, change);
 		cond_resched();
@@ -226,14 +229,18 @@ int pmcx_check_lockdown(const struct pmcx_step *steps, struct pmcx_refusal *why)
 int pmcx_check_free(const struct pmcx_client *client, const struct pmcx_step *step,
 		    struct pmcx_refusal *why)
 {
+	const enum pmcx_lease lease = step->reg->lease;
+
 	if (!cpu_online(step->op.cpu))
 		return pmcx_deny(step, PMCX_REASON_CPU_OFFLINE, 0, why);
 	if (!step->op.mask)
 		return 0;
 	if (client->closed || pmcx_shutting_down())
 		return pmcx_deny(step, PMCX_REASON_REVOKED, 0, why);
-	return step->reg->lease ? pmcx_lease_check(client, step, why) :
-				  pmcx_hold_check(client, step, why);
+	if (!lease)
+		return pmcx_cpufreq_check(step, why) ?: pmcx_hold_check(client, step, why);
+	return pmcx_lease_check(client, step, why) ?:
+	       pmcx_lease_is_lent(lease) ? pmcx_hold_check(client, step, why) : 0;
 }
 
 static int claim(struct change *change, struct pmcx_step *step, struct pmcx_refusal *why)
@@ -244,8 +251,9 @@ static int claim(struct change *change, struct pmcx_step *step, struct pmcx_refu
 		return err;
 	if (step->reg->lease) {
 		err = pmcx_lease_claim(change->client, step, why);
-		/* A lease undoes only what each CPU has to itself. */
-		if (err || step->reg->domain == PMCX_DOMAIN_THREAD)
+		/* A lease undoes only what each CPU has to itself, and only when it ends. */
+		if (err || (step->reg->domain == PMCX_DOMAIN_THREAD &&
+			    pmcx_lease_owner(step->reg->lease) == change->client))
 			return err;
 	}
 	return pmcx_hold_claim(change->client, step, change->keep);
@@ -311,7 +319,7 @@ static int change_run(struct change *change, struct pmcx_refusal *why)
 	}
 	if (err) {
 		pmcx_holds_abandon();
-		pmcx_undo(client, pmcx_leases_of(client) & ~leases, PMCX_REASON_NONE, NULL);
+		pmcx_release(client, pmcx_leases_of(client) & ~leases, &(struct pmcx_refusal){});
 		swap(writer, client->writer);
 	}
 	put_pid(writer);

@@ -110,6 +110,11 @@ static struct pmcx_msr_op some_op(unsigned int choices, bool write)
 	return op;
 }
 
+static void fill_child(struct request *request, const struct surroundings *around)
+{
+	request->arg.header.flags = one_in(8) ? PMCX_CHILD_READ_ONLY : below(2) * PMCX_CHILD_BORROW;
+}
+
 static void fill_read(struct request *request, const struct surroundings *around)
 {
 	request->arg.msr.op = some_op(NR_REGISTERS, false);
@@ -217,6 +222,8 @@ static void fill_set(struct request *request, const struct surroundings *around)
 		set->target = around->process;
 	if (set->scope == PMCX_SCOPE_CGROUP)
 		set->target = around->cgroup;
+	if (set->scope == PMCX_SCOPE_CGROUP && one_in(2))
+		set->header.flags |= PMCX_SET_BY_PATH;
 	if (set->scope >= PMCX_SCOPE_CPUS)
 		set->cpus = some_cpus(request);
 	set->events = pointer(request->events);
@@ -293,6 +300,7 @@ static void fill_watch(struct request *request, const struct surroundings *aroun
 
 const struct request_type request_types[] = {
 	TYPE(INFO, DEVICE, NOTHING, ALL_TOPICS, 4, info, NULL),
+	TYPE(CHILD_OPEN, DEVICE, DEVICE, REGISTERS, 2, header, fill_child),
 	TYPE(MSR_READ, DEVICE, NOTHING, REGISTERS, 16, msr, fill_read),
 	TYPE(MSR_WRITE, DEVICE, NOTHING, REGISTERS, 16, msr, fill_write),
 	TYPE(MSR_QUERY, DEVICE, NOTHING, REGISTERS, 8, msr, fill_write),

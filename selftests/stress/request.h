@@ -86,7 +86,7 @@ struct request_type {
 	void (*fill)(struct request *request, const struct surroundings *around);
 };
 
-#define NR_REQUEST_TYPES	23
+#define NR_REQUEST_TYPES	24
 extern const struct request_type request_types[NR_REQUEST_TYPES];
 
 const struct request_type *request_type_of(unsigned int command);

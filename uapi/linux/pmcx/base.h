@@ -6,8 +6,8 @@
  * pmcx_header. Structures only grow at their end. They have no implicit
  * padding, and the same layout for 32-bit callers; pointers are __u64.
  *
- * Counter sets, batches and streams are close-on-exec descriptors of their own,
- * which the ioctl that opens them returns. Their mappings are not inherited.
+ * Children, counter sets, batches and streams are close-on-exec descriptors of
+ * their own, which the ioctl that opens them returns. Mappings are not inherited.
  * PIDs are in the caller's namespace, and times are in nanoseconds.
  *
  * A request that fails has changed nothing. These errors mean a faulty caller:
@@ -60,7 +60,14 @@ enum pmcx_reason {
 	PMCX_REASON_NOT_CGROUP2,	/* EBADF */
 	PMCX_REASON_LIMIT,		/* ERANGE: @detail has the limit */
 	PMCX_REASON_QUOTA,		/* EDQUOT: @detail has the quota */
+	PMCX_REASON_HELD_BY_CPUFREQ,	/* EBUSY: a governor keeps rewriting it */
 };
+
+/* Details that tell a reason's other causes from its first. */
+#define PMCX_NARROWED_CPUS	1	/* it was the CPU that was given up */
+#define PMCX_NARROWED_ADMIN	2	/* no narrowed descriptor may ask for this */
+#define PMCX_OPENED_READ_ONLY	1	/* the descriptor, and not the register */
+#define PMCX_NO_SUCH_CPU	1	/* the machine cannot have that CPU */
 
 #define PMCX_NO_INDEX	0xffffffffU
 
@@ -157,6 +164,23 @@ struct pmcx_info {
 	__u32 reserved;
 };
 
+/*
+ * PMCX_CHILD_OPEN takes a bare struct pmcx_header, and returns another descriptor
+ * of the device. It has the rights of its parent and loses what that gives up,
+ * but has holds and leases of its own. Its parent stays open as long as it does.
+ *
+ * A child may write a register that an ancestor holds, which is then the child's
+ * until it puts the ancestor's value back. A lease keeps children out too, but
+ * for one with PMCX_CHILD_BORROW: that holds single registers under its parent's
+ * lease, and cannot put back a count or a command.
+ */
+#define PMCX_CHILD_READ_ONLY	(1U << 0)	/* as with O_RDONLY */
+#define PMCX_CHILD_BORROW	(1U << 1)
+
+#define PMCX_MAX_CHILDREN	4096	/* open descendants of one open() */
+#define PMCX_MAX_DEPTH		3	/* ancestors of a child */
+
 #define PMCX_INFO	PMCX_IO(0x00)
+#define PMCX_CHILD_OPEN	PMCX_IO(0x01)
 
 #endif

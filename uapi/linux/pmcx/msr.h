@@ -94,9 +94,16 @@ struct pmcx_msr_result {
 
 /*
  * PMCX_MSR_RELEASE takes a bare struct pmcx_header, whose flags name the
- * classes of register to put back and let go. It does so even when it fails:
- * with PMCX_REASON_CHANGED if it left a field that someone else had changed,
- * or with PMCX_REASON_FAULTED. The detail is that register's address.
+ * classes of register to put back and let go. It does so even when it fails, which
+ * it does if a value of those classes has not lasted since they were last released:
+ *
+ *  PMCX_REASON_CHANGED		someone else changed a field
+ *  PMCX_REASON_REVOKED		it was revoked, or the right to it withdrawn
+ *  PMCX_REASON_HELD_BY_RESCTRL	resctrl was mounted
+ *  PMCX_REASON_LOCKDOWN	it could not be applied again after hotplug or resume
+ *  PMCX_REASON_FAULTED		it could not be put back
+ *
+ * The detail is the address of the first such register, or 0 for a whole lease.
  *
  * A descriptor whose lease was taken away is refused that class of registers
  * until it has released the class.
@@ -107,7 +114,8 @@ struct pmcx_msr_result {
 /**
  * struct pmcx_hold - a lease, or a register that a descriptor has written
  * @lease: an enum pmcx_lease. With one, the other fields but @pid are 0
- * @pid: of the process that last wrote through the descriptor; 0 if unseen
+ * @pid: of the process that last wrote through the descriptor, or once that has
+ *	ended of the one that opened it; 0 if unseen
  * @msr: the address
  * @cpu: one of the domain in which it is held
  * @mask: the bits that will be put back
@@ -142,7 +150,8 @@ struct pmcx_hold_list {
  * @pid: as listed, or 0 with that flag
  * @reserved: 0
  *
- * Needs PMCX_RIGHT_RAWIO.
+ * It reaches the descriptors that @pid last wrote through or opened, and the
+ * children of the latter. Needs PMCX_RIGHT_RAWIO.
  */
 struct pmcx_hold_revoke {
 	struct pmcx_header header;

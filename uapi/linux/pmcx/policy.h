@@ -65,7 +65,7 @@ struct pmcx_policy_request {
 #define PMCX_NARROW_REGISTERS	(1U << 0)	/* to those of @rules */
 
 /**
- * struct pmcx_narrow - PMCX_NARROW: give up rights, for good
+ * struct pmcx_narrow - PMCX_NARROW: give up rights for good, its children's too
  * @header: flags are PMCX_NARROW_REGISTERS
  * @cpus: those to keep
  * @rules: pointer to an array of struct pmcx_rule, all for PMCX_EVERYONE

@@ -17,7 +17,8 @@ extern "C" {
 
 /*
  * Returns a descriptor of the device, for close(). @flags is O_RDWR or O_RDONLY.
- * In a job of "pmcx run" it is a copy of the job's, which PMCX_FD names.
+ * In a job of "pmcx run" it is a child of the job's, which PMCX_FD names: it has
+ * the job's rights, and holds of its own.
  */
 int pmcx_open(int flags);
 int pmcx_info(int dev, struct pmcx_info *info);

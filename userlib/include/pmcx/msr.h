@@ -29,7 +29,10 @@ int pmcx_msr_write(int dev, unsigned int cpu, uint32_t msr, uint64_t value, uint
 int pmcx_msr_query(int dev, unsigned int cpu, uint32_t msr, uint64_t mask, unsigned int flags,
 		   uint64_t *writable);
 
-/* Undoes the writes of @dev now. @classes is PMCX_RELEASE_ALL, or some PMCX_RELEASE(). */
+/*
+ * Undoes the writes of @dev now, and fails if one of their values did not last.
+ * @classes is PMCX_RELEASE_ALL, or some PMCX_RELEASE().
+ */
 int pmcx_msr_release(int dev, unsigned int classes);
 
 /* Operations that are checked once, and run many times. */
@@ -46,6 +49,9 @@ int pmcx_batch_status(const struct pmcx_batch *batch, size_t index);
 int pmcx_batch_fd(const struct pmcx_batch *batch);
 /* Undoes nothing: the writes belong to the device's descriptor. */
 void pmcx_batch_close(struct pmcx_batch *batch);
+
+/* In that list, the PID of a holder in another PID namespace. No process has it. */
+#define PMCX_PID_UNSEEN	INT32_MAX
 
 /* Returns how many holds all descriptors have, and in @holds an array for free(). */
 int pmcx_hold_list(int dev, struct pmcx_hold **holds);

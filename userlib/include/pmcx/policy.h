@@ -23,9 +23,12 @@ int pmcx_policy_get(int dev, struct pmcx_policy *policy);
 /* Frees both arrays. */
 void pmcx_policy_free(struct pmcx_policy *policy);
 
+/* For @nr_rules, with @rules NULL: keep the registers that the remaining rights reach. */
+#define PMCX_ALL_REGISTERS	0xffffffffU
+
 /*
- * Narrows @dev and all its copies, for good, to @cpus, to the PMCX_RIGHT_* in
- * @rights and, unless @rules is NULL, to the registers and bits of those.
+ * Narrows @dev, its copies and its children, for good, to @cpus, to the PMCX_RIGHT_*
+ * in @rights, and to the registers and bits of @rules. No rules leave no register.
  */
 int pmcx_narrow(int dev, const struct pmcx_rule *rules, unsigned int nr_rules,
 		const struct pmcx_cpus *cpus, uint32_t rights);
