@@ -4,10 +4,11 @@ obj-m := pmcx.o
 
 pmcx-y := $(addprefix module/, \
 	amd.o buffer.o caps.o client.o intel.o ioctl.o main.o object.o power.o \
-	trace.o)
+	trace.o uptime.o)
 pmcx-y += $(addprefix module/counter/, \
-	cgroups.o counter.o cpus.o event.o file.o meter.o moves.o page.o pool.o \
-	probe.o read.o roster.o set.o subtree.o tally.o target.o tasks.o)
+	cgroups.o cores.o counter.o cpus.o event.o file.o meter.o moves.o \
+	overwrite.o page.o pool.o probe.o progress.o read.o roster.o set.o \
+	subtree.o tally.o target.o tasks.o)
 pmcx-y += $(addprefix module/msr/, \
 	batch.o catalogue.o check.o cpufreq.o gate.o hold.o holders.o init.o \
 	lease.o lock.o plan.o pmu.o policy.o qos.o read.o resctrl.o restore.o \

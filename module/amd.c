@@ -33,28 +33,30 @@ static void __init perfmon_v2_caps(struct pmcx_info *caps)
 		caps->lbr_depth = FIELD_GET(PERFMON_EBX_LBR_DEPTH, ebx);
 }
 
+/* The four legacy counters have no CPUID bit, and a VM may lack them. */
+bool pmcx_amd_counters_are_legacy(void)
+{
+	return pmcx_caps.vendor == PMCX_VENDOR_AMD && !boot_cpu_has(X86_FEATURE_PERFCTR_CORE);
+}
+
 void __init pmcx_amd_caps(struct pmcx_info *caps)
 {
 	caps->vendor = PMCX_VENDOR_AMD;
 
-	/* The four legacy counters have no CPUID bit, and a VM may lack them. */
-	if (boot_cpu_has(X86_FEATURE_PERFCTR_CORE))
-		caps->counters = 6;
-	else if (!boot_cpu_has(X86_FEATURE_HYPERVISOR))
-		caps->counters = 4;
+	caps->counters = pmcx_amd_counters_are_legacy() ? 4 : 6;
+	caps->counter_bits = 48;
 	if (boot_cpu_has(X86_FEATURE_PERFCTR_LLC))
 		caps->l3_counters = caps->family >= 0x17 ? 6 : 0;
 	if (boot_cpu_has(X86_FEATURE_PERFCTR_NB))
 		caps->df_counters = 4;
 
 	perfmon_v2_caps(caps);
-	if (caps->counters)
-		caps->counter_bits = 48;
 }
 
 /* An event that can exceed 15 a cycle takes the next counter too. */
 bool pmcx_amd_needs_merge(u64 config)
 {
 	return pmcx_caps.vendor == PMCX_VENDOR_AMD && pmcx_caps.family >= 0x17 &&
+	       !pmcx_amd_counters_are_legacy() &&
 	       (config & AMD64_EVENTSEL_EVENT) == EVENT_RETIRED_FLOPS;
 }

@@ -20,16 +20,27 @@ void __init pmcx_caps_init(void)
 		pmcx_amd_caps(&pmcx_caps);
 		break;
 	case X86_VENDOR_INTEL:
+		pmcx_caps.vendor = PMCX_VENDOR_INTEL;
+		fallthrough;
+	default:
 		pmcx_intel_caps(&pmcx_caps);
-		break;
 	}
 
-	if (pmcx_caps.counters)
-		pmcx_caps.features |= PMCX_FEATURE_PMU;
 	if (boot_cpu_has(X86_FEATURE_HYPERVISOR))
 		pmcx_caps.features |= PMCX_FEATURE_HYPERVISOR;
-	if (pmcx_caps.counters && IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER))
-		pmcx_caps.features |= PMCX_FEATURE_USER_READ;
+}
+
+/* perf has tried the counters at boot, and has the last word. */
+void __init pmcx_caps_set_pmu(bool works)
+{
+	if (works) {
+		pmcx_caps.features |= PMCX_FEATURE_PMU;
+		if (IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER))
+			pmcx_caps.features |= PMCX_FEATURE_USER_READ;
+	} else if (pmcx_amd_counters_are_legacy()) {
+		pmcx_caps.counters = 0;
+		pmcx_caps.counter_bits = 0;
+	}
 }
 
 /* That perf loads into a counter at once. A longer one takes several silent reloads. */

@@ -8,13 +8,26 @@
 extern struct pmcx_info pmcx_caps;
 
 void pmcx_caps_init(void);
+void pmcx_caps_set_pmu(bool works);
 u64 pmcx_longest_period(void);
 long pmcx_info_ioctl(void *object, void *request);
 
 void pmcx_amd_caps(struct pmcx_info *caps);
+bool pmcx_amd_counters_are_legacy(void);
 bool pmcx_amd_needs_merge(u64 config);
+
+#define PMCX_FIXED_SLOTS	3
+
+/* Of Intel's fixed counter @n, by their control register: 1 for the kernel, 2 for user mode. */
+static inline unsigned int pmcx_fixed_modes(u64 control, unsigned int n)
+{
+	return control >> 4 * n & 3;
+}
+
 void pmcx_intel_caps(struct pmcx_info *caps);
-bool pmcx_intel_may_be_fixed(const struct pmcx_event *event);
+int pmcx_intel_fixed_counter(const struct pmcx_event *event);
+bool pmcx_intel_fixed_is_free(unsigned int cpu, int counter);
+bool pmcx_intel_check_raw(struct pmcx_event *event);
 bool pmcx_intel_narrow_writes(void);
 
 #endif

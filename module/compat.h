@@ -18,7 +18,8 @@
 #endif
 
 #ifndef HAVE_RDMSRQ
-#define rdmsrq_safe	rdmsrl_safe
+#define rdmsrq_safe		rdmsrl_safe
+#define rdmsrq_safe_on_cpu	rdmsrl_safe_on_cpu
 #endif
 
 #ifndef HAVE_VM_FLAGS_SET
@@ -50,6 +51,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 /* Older kernels do not tell whether RDPMC is allowed, so sets are read by ioctl there. */
 #ifndef PERF_EVENT_FLAG_USER_READ_CNT
 #define PERF_EVENT_FLAG_USER_READ_CNT	0
+#endif
+
+/* Older kernels drive a hybrid CPU as one PMU. */
+#ifndef PERF_PMU_CAP_EXTENDED_HW_TYPE
+#define PERF_PMU_CAP_EXTENDED_HW_TYPE	0
 #endif
 
 /* Before 5.15 a module cannot tell L3 domains apart, and takes the package as one. */
@@ -93,10 +99,13 @@ static inline struct mem_cgroup *pmcx_charge_to(struct mem_cgroup *memcg)
 #define pmcx_branch_wrong_path(entry)	false
 #endif
 
+/* Before it had @group_dead, sched_process_exit fired after the task's memory was freed. */
 #ifdef HAVE_EXIT_GROUP_DEAD
-#define PMCX_EXIT_PROTO	struct task_struct *task, bool group_dead
+#define PMCX_EXIT_PROTO		struct task_struct *task, bool group_dead
+#define PMCX_EXIT_TRACED_LATE	false
 #else
-#define PMCX_EXIT_PROTO	struct task_struct *task
+#define PMCX_EXIT_PROTO		struct task_struct *task
+#define PMCX_EXIT_TRACED_LATE	true
 #endif
 
 #ifdef HAVE_CLONE_FLAGS_U64
@@ -128,12 +137,29 @@ static inline bool pmcx_task_dumpable(struct task_struct *task)
 }
 #endif
 
-/* Added to local_clock(), gives the time of a perf context that is running. */
+/*
+ * Added to local_clock(), gives the time that a running event goes by. For one that
+ * excludes guests, that stands still while a guest has the whole PMU.
+ */
+static inline u64 pmcx_event_time_offset(const struct perf_event *event)
+{
 #ifdef HAVE_PERF_TIME_CTX
-#define pmcx_context_time_offset(ctx)	READ_ONCE((ctx)->time.offset)
+	return READ_ONCE(event->ctx->time.offset) -
+	       (event->attr.exclude_guest ? READ_ONCE(event->ctx->timeguest.time) : 0);
 #else
-#define pmcx_context_time_offset(ctx)	READ_ONCE((ctx)->timeoffset)
+	return READ_ONCE(event->ctx->timeoffset);
 #endif
+}
+
+/* Whether this is KVM, between loading a vCPU and putting it away. */
+static inline bool pmcx_in_vcpu(void)
+{
+#ifdef CONFIG_PREEMPT_NOTIFIERS
+	return in_task() && !hlist_empty(&current->preempt_notifiers);
+#else
+	return false;
+#endif
+}
 
 /*
  * The first CPU of the domain that an uncore event counts. Drivers without a

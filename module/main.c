@@ -11,7 +11,8 @@
  *  pmcx_power_lock	the watches for hotplug and suspend
  *  pmcx_stream.lock
  *  pmcx_set.lock	or else pmcx_spaces.lock, and in that an mmap_lock
- *  pmcx_pool_lock	or else pmcx_probes_lock
+ *  pmcx_pool_lock	or else pmcx_probes_lock or pmcx_view.lock
+ *  pmcx_cores_lock
  *  cpu_hotplug_lock	and perf's own mutexes, which it takes for counters
  *  pmcx_write_mutex	writes, holds and leases; the only one in a hotplug callback
  *  pmcx_clients_lock	or else pmcx_usage_lock

@@ -12,6 +12,7 @@
 #include "kick.h"
 #include "msr/msr.h"
 #include "power.h"
+#include "uptime.h"
 
 static DEFINE_MUTEX(pmcx_power_lock);
 static LIST_HEAD(pmcx_power_watches);
@@ -75,6 +76,7 @@ static DECLARE_WORK(pmcx_hotplug_work, after_hotplug);
 
 static int cpu_changed(unsigned int cpu, bool online)
 {
+	pmcx_uptime_cpu_changed(cpu, online);
 	pmcx_msr_cpu_changed(cpu, online);
 
 	local_irq_disable();
@@ -98,6 +100,7 @@ static int cpu_going(unsigned int cpu)
 
 static int sleep_changed(struct notifier_block *block, unsigned long action, void *unused)
 {
+	pmcx_uptime_sleep_changed();
 	mutex_lock(&pmcx_power_lock);
 	pmcx_asleep = action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
 		      action == PM_RESTORE_PREPARE;

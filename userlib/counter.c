@@ -52,8 +52,10 @@ static struct set *alloc_mappable(void)
 static void map_page(struct set *set)
 {
 	const struct pmcx_page *page = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, set->fd, 0);
+	struct pmcx_count counts[PMCX_MAX_EVENTS];
 
-	/* Without the page, reads use the ioctl. */
+	/* A read has the module check that the counters count. Without the page, all use it. */
+	pmcx_set_read(&set->fast, counts);
 	if (page != MAP_FAILED)
 		set->fast = (struct pmcx_set){
 			.page = page,

@@ -137,6 +137,7 @@ struct pmcx_stream *pmcx_watch_open(int dev, const struct pmcx_watch_options *op
 {
 	struct pmcx_watch_options own;
 	struct pmcx_watch_open request;
+	struct pmcx_stream *stream;
 	const int err = lib_copy_options(&own, sizeof(own), options);
 
 	if (err)
@@ -147,7 +148,12 @@ struct pmcx_stream *pmcx_watch_open(int dev, const struct pmcx_watch_options *op
 		.interval = own.interval,
 		.rings = own.rings,
 	};
-	return open_stream(dev, PMCX_WATCH_OPEN, &request.header);
+	stream = open_stream(dev, PMCX_WATCH_OPEN, &request.header);
+	/* The batch has passed the policy already. */
+	if (!stream && request.header.refusal.reason == PMCX_REASON_NO_PRIVILEGE)
+		return lib_null(lib_context(-EPERM,
+					    "watching a CPU outside the caller's cpuset and affinity"));
+	return stream;
 }
 
 void pmcx_stream_close(struct pmcx_stream *stream)

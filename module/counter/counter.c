@@ -28,14 +28,20 @@ int __init pmcx_counter_init(void)
 	if (err)
 		return err;
 	err = pmcx_meter_init();
-	if (err) {
-		pmcx_event_exit();
-		return err;
-	}
+	if (err)
+		goto exit_event;
+	err = pmcx_roster_setup();
+	if (err)
+		goto exit_meter;
 	pmcx_moves_init();
-	pmcx_roster_setup();
 	pmcx_pool_init();
 	return 0;
+
+exit_meter:
+	pmcx_meter_exit();
+exit_event:
+	pmcx_event_exit();
+	return err;
 }
 
 void pmcx_counter_exit(void)

@@ -4,9 +4,11 @@
 #include <linux/slab.h>
 
 #include "compat.h"
+#include "cores.h"
 #include "direct.h"
 #include "ioctl.h"
 #include "meter.h"
+#include "overwrite.h"
 #include "set.h"
 
 /* An event outside the pool on one CPU, and what its earlier counters had. */
@@ -25,6 +27,7 @@ struct cpu_line {
 /**
  * struct cpu_scope - the state of such a set, under its lock
  * @direct: a bit for each event that is outside the pool
+ * @overwrite: the number of the last one before those began
  * @epoch: pmcx_hotplug_epoch() when those last got their counters
  * @asleep: they have none
  * @on_cores: not every event is an uncore one, so each CPU has some to read
@@ -32,6 +35,7 @@ struct cpu_line {
  */
 struct cpu_scope {
 	unsigned long direct;
+	u64 overwrite;
 	unsigned int epoch;
 	bool asleep;
 	bool on_cores;
@@ -65,7 +69,7 @@ static int create_counter(struct pmcx_set *set, unsigned int i, unsigned int cpu
 	pmcx_event_cpu_attr(&attr, spec);
 	attr.disabled = spec->kind == PMCX_KIND_UNCORE;
 	event = pmcx_event_create(&attr, cpu, NULL, set->overflow);
-	if (event == ERR_PTR(-ENOENT) && spec->one_core_type) {
+	if (event == ERR_PTR(-ENOENT) && spec->only_pmu) {
 		*status |= PMCX_COUNT_OTHER_CORE;
 		return 0;
 	}
@@ -186,7 +190,25 @@ static int cpu_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 		if (err)
 			return pmcx_event_refuse(err, i, why);
 	}
+	scope->overwrite = pmcx_last_overwrite();
 	return 0;
+}
+
+static noinline void read_gap(const struct pmcx_set *set, struct cpu_line *line,
+			      const struct pmcx_meter *meter, unsigned int i)
+{
+	const unsigned int slot = set->claim->columns[i];
+	const struct pmcx_gauge *gauge = &meter->gauges[slot];
+	struct pmcx_cell *cell = &line->line.cells[i];
+	const u32 pmu = set->specs[i].only_pmu;
+
+	cell->raw.missed = gauge->missed;
+	if (!(meter->live & BIT(slot)))
+		cell->raw.missed += cell->raw.enabled - gauge->died;
+	if (pmu && pmu != pmcx_core_pmu_of(line->line.id))
+		cell->raw.other_core = cell->raw.enabled;
+	if (gauge->overwrite > set->claim->overwrite)
+		cell->status |= PMCX_COUNT_OVERWRITTEN;
 }
 
 static __always_inline void read_meter(const struct pmcx_set *set, struct cpu_line *line,
@@ -199,14 +221,12 @@ static __always_inline void read_meter(const struct pmcx_set *set, struct cpu_li
 	unsigned long i = set->nr_events;
 
 	do {
-		const unsigned int slot = claim->columns[--i];
-		const struct pmcx_gauge *gauge = &meter->gauges[slot];
+		const struct pmcx_gauge *gauge = &meter->gauges[claim->columns[--i]];
 
 		cells[i].raw.value = gauge->offset + gauge->last;
 		cells[i].raw.enabled = clock;
-		cells[i].raw.missed = gauge->missed;
-		if (unlikely(!all_live) && !(meter->live & BIT(slot)))
-			cells[i].raw.missed += clock - gauge->died;
+		if (unlikely(!all_live || cells[i].raw.missed != gauge->missed))
+			read_gap(set, line, meter, i);
 	} while (i);
 }
 
@@ -215,6 +235,8 @@ static void read_this_cpu(void *data)
 	const struct pmcx_set *set = data;
 	const struct cpu_scope *scope = set->state;
 	struct cpu_line *line = scope->lines[smp_processor_id()];
+	const bool overwritten = scope->direct &&
+				 pmcx_last_overwrite_on(line->line.id) > scope->overwrite;
 	unsigned int i;
 
 	if (set->claim) {
@@ -223,9 +245,14 @@ static void read_this_cpu(void *data)
 	}
 	for_each_direct(i, scope) {
 		struct perf_event *event = line->counters[i].event;
+		struct pmcx_cell *cell = &line->line.cells[i];
+		const bool running = event && pmcx_direct_read_here(event, &cell->raw);
 
-		if (event && pmcx_direct_read_here(event, &line->line.cells[i].raw))
+		if (running)
 			line->read_here |= BIT(i);
+		if (event && set->specs[i].kind == PMCX_KIND_CORE &&
+		    (overwritten || (running && !pmcx_counter_is_intact(event))))
+			cell->status |= PMCX_COUNT_OVERWRITTEN;
 	}
 }
 

@@ -11,7 +11,7 @@
 /* Includes what children have inherited. Sleeps, and interrupts the counter's CPU. */
 static inline struct pmcx_totals pmcx_direct_read(struct perf_event *event)
 {
-	struct pmcx_totals totals;
+	struct pmcx_totals totals = {};
 	u64 running;
 
 	totals.value = perf_event_read_value(event, &totals.enabled, &running);
@@ -31,8 +31,9 @@ static inline bool pmcx_direct_read_here(struct perf_event *event, struct pmcx_t
 	event->pmu->read(event);
 	totals->value = local64_read(&event->count);
 	totals->enabled = event->total_time_enabled - event->tstamp + local_clock() +
-			  pmcx_context_time_offset(event->ctx);
+			  pmcx_event_time_offset(event);
 	totals->missed = event->total_time_enabled - event->total_time_running;
+	totals->other_core = 0;
 	return true;
 }
 

@@ -8,8 +8,10 @@
 
 #include "caps.h"
 #include "client.h"
+#include "cores.h"
 #include "event.h"
 #include "ioctl.h"
+#include "msr/check.h"
 #include "msr/msr.h"
 
 #define EXCLUDE_ALL	(PMCX_EXCLUDE_USER | PMCX_EXCLUDE_KERNEL | PMCX_EXCLUDE_HV | \
@@ -20,16 +22,14 @@
 			 ARCH_PERFMON_EVENTSEL_USR | ARCH_PERFMON_EVENTSEL_OS | \
 			 ARCH_PERFMON_EVENTSEL_INT | ARCH_PERFMON_EVENTSEL_ENABLE)
 
-/* Where a generic event's config names one PMU of a hybrid CPU. */
-#define CONFIG_PMU_SHIFT	32
-
 static const struct cred *creator_cred;
-static u32 core_pmus[4];
-static unsigned int nr_core_pmus;
 
 static void add_overflow(struct perf_event_attr *attr, const struct pmcx_overflow *overflow)
 {
 	attr->sample_period = overflow->period;
+	/* perf never loads less, and on Intel would send branches to the trace store instead. */
+	if (overflow->period == 1 && attr->type != PERF_TYPE_SOFTWARE)
+		attr->sample_period = 2;
 	if (!overflow->max_branches)
 		return;
 	attr->sample_type = PERF_SAMPLE_BRANCH_STACK;
@@ -102,17 +102,12 @@ static bool is_generic(const struct pmcx_event *event)
 	return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
 }
 
-unsigned int pmcx_event_pmus(const struct pmcx_spec *spec)
-{
-	return spec->kind == PMCX_KIND_CORE && !spec->one_core_type ? nr_core_pmus : 1;
-}
-
 void pmcx_event_task_attr(struct perf_event_attr *attr, const struct pmcx_spec *spec,
 			  unsigned int pmu)
 {
 	fill_attr(attr, &spec->event);
-	if (pmcx_event_pmus(spec) > 1)
-		attr->config |= (u64)core_pmus[pmu] << CONFIG_PMU_SHIFT;
+	if (pmcx_hybrid && spec->kind == PMCX_KIND_CORE && !spec->only_pmu)
+		attr->config |= (u64)pmcx_core_pmu(pmu) << PMCX_CONFIG_PMU_SHIFT;
 	if (spec->kind == PMCX_KIND_CLOCK)
 		attr->config = PERF_COUNT_SW_TASK_CLOCK;
 }
@@ -125,7 +120,7 @@ void pmcx_event_cpu_attr(struct perf_event_attr *attr, const struct pmcx_spec *s
 }
 
 /* A counter that never runs shows what perf makes of an event. */
-static struct perf_event *try_on(const struct pmcx_event *event, unsigned int cpu)
+struct perf_event *pmcx_event_try(const struct pmcx_event *event, unsigned int cpu)
 {
 	struct perf_event_attr attr;
 
@@ -140,47 +135,46 @@ static struct perf_event *try_anywhere(const struct pmcx_event *event)
 	unsigned int cpu;
 
 	for_each_online_cpu(cpu) {
-		trial = try_on(event, cpu);
+		trial = pmcx_event_try(event, cpu);
 		if (!IS_ERR(trial))
 			break;
 	}
 	return trial;
 }
 
-static bool is_core_pmu(u32 type)
-{
-	unsigned int i;
-
-	for (i = 0; i < nr_core_pmus; i++)
-		if (core_pmus[i] == type)
-			return true;
-	return false;
-}
-
-static int check_core(struct pmcx_spec *spec, u32 index, struct pmcx_refusal *why)
+/* Asks perf about a core event, which is otherwise judged only once it gets a counter. */
+int pmcx_event_verify(const struct pmcx_spec *spec, u32 index, struct pmcx_refusal *why)
 {
 	const struct pmcx_event *event = &spec->event;
-	const u64 pmu = is_generic(event) ? event->config >> CONFIG_PMU_SHIFT : 0;
-	struct perf_event *trial;
+	struct perf_event *trial = try_anywhere(event);
 	u64 unknown;
 
-	if (!nr_core_pmus)
+	if (IS_ERR(trial))
+		return pmcx_event_refuse(PTR_ERR(trial), index, why);
+	/* perf drops the bits that the PMU lacks, and counts something else. */
+	unknown = is_generic(event) ? 0 : event->config & ~trial->hw.config & ~PLAIN_CONFIG;
+	perf_event_release_kernel(trial);
+	return unknown ? pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, unknown) : 0;
+}
+
+static int check_core(struct pmcx_spec *spec, int nr_pmus, u32 index, struct pmcx_refusal *why)
+{
+	struct pmcx_event *event = &spec->event;
+	const u32 pmu = is_generic(event) ? event->config >> PMCX_CONFIG_PMU_SHIFT : event->type;
+
+	if (!nr_pmus)
 		return pmcx_refuse(why, PMCX_REASON_NO_PMU, index, 0);
-	if (pmu && !is_core_pmu(pmu))
+	if (pmu && !pmcx_is_core_pmu(pmu))
 		return pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, 0);
 
 	spec->kind = PMCX_KIND_CORE;
-	spec->one_core_type = nr_core_pmus > 1 && (pmu || !is_generic(event));
-	if (is_generic(event) || !(event->config & ~PLAIN_CONFIG))
+	spec->only_pmu = pmcx_hybrid ? pmu : 0;
+	spec->nr_pmus = pmu ? 1 : nr_pmus;
+	if (is_generic(event))
 		return 0;
-
-	/* perf drops the bits that the PMU lacks, and counts something else. */
-	trial = try_anywhere(event);
-	if (IS_ERR(trial))
-		return pmcx_event_refuse(PTR_ERR(trial), index, why);
-	unknown = event->config & ~trial->hw.config & ~PLAIN_CONFIG;
-	perf_event_release_kernel(trial);
-	return unknown ? pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, unknown) : 0;
+	if (!pmcx_intel_check_raw(event))
+		return pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, 0);
+	return event->config & ~PLAIN_CONFIG ? pmcx_event_verify(spec, index, why) : 0;
 }
 
 static int check_software(struct pmcx_spec *spec, u32 index, struct pmcx_refusal *why)
@@ -229,6 +223,8 @@ static int check_other(struct pmcx_spec *spec, u32 index, struct pmcx_refusal *w
 		 !(trial->pmu->capabilities & PERF_PMU_CAP_ITRACE);
 	spec->kind = trial->pmu->task_ctx_nr == perf_invalid_context ? PMCX_KIND_UNCORE :
 								       PMCX_KIND_OTHER;
+	if (trial->pmu->name && strstarts(trial->pmu->name, "power"))
+		spec->energy_msr = trial->hw.event_base;
 	perf_event_release_kernel(trial);
 
 	/* These units count in every mode. */
@@ -238,21 +234,40 @@ static int check_other(struct pmcx_spec *spec, u32 index, struct pmcx_refusal *w
 	return 0;
 }
 
+/* Energy is a side channel, so a grant alone does not open it. CAP_PERFMON does, as in perf. */
+int pmcx_event_check_energy(const struct pmcx_spec *spec, const struct pmcx_client *client,
+			    u32 index, struct pmcx_refusal *why)
+{
+	struct pmcx_step step = {
+		.op = { .msr = spec->energy_msr, .cpu = cpumask_first(client->cpus) },
+		.index = index,
+	};
+
+	if (!spec->energy_msr ||
+	    (client->capable & PMCX_RIGHT_SYSTEM && !rcu_access_pointer(client->rules)))
+		return 0;
+	return pmcx_step_check(client, &step, why);
+}
+
 int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,
 		     const struct pmcx_client *client, u32 index, struct pmcx_refusal *why)
 {
+	const int nr_pmus = pmcx_cores_update();
 	int err;
 
+	if (nr_pmus < 0)
+		return nr_pmus;
 	if (event->exclude & ~EXCLUDE_ALL)
 		return -EINVAL;
 	*spec = (struct pmcx_spec){
 		.event = *event,
 		.rights = event->exclude & PMCX_EXCLUDE_KERNEL ? 0 : PMCX_RIGHT_KERNEL,
+		.nr_pmus = 1,
 		.in_kernel = !(event->exclude & PMCX_EXCLUDE_KERNEL),
 	};
 
-	if (is_generic(event) || event->type == PERF_TYPE_RAW || is_core_pmu(event->type)) {
-		err = check_core(spec, index, why);
+	if (is_generic(event) || event->type == PERF_TYPE_RAW || pmcx_is_core_pmu(event->type)) {
+		err = check_core(spec, nr_pmus, index, why);
 	} else if (event->type == PERF_TYPE_SOFTWARE) {
 		err = check_software(spec, index, why);
 	} else if (event->type < PERF_TYPE_MAX) {
@@ -260,37 +275,10 @@ int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,
 	} else {
 		spec->rights = PMCX_RIGHT_SYSTEM;
 		return pmcx_client_require(client, spec->rights, index, why) ?:
-		       check_other(spec, index, why);
+		       check_other(spec, index, why) ?:
+		       pmcx_event_check_energy(spec, client, index, why);
 	}
 	return err ?: pmcx_client_require(client, spec->rights, index, why);
-}
-
-/* Each type of core has a PMU, unless perf found the counters broken, as in some VMs. */
-static int __init find_core_pmus(void)
-{
-	static const struct pmcx_event cycles = { .exclude = PMCX_EXCLUDE_GUEST };
-	struct perf_event *trial;
-	unsigned int cpu;
-
-	if (!(pmcx_caps.features & PMCX_FEATURE_PMU))
-		return 0;
-
-	for_each_online_cpu(cpu) {
-		trial = try_on(&cycles, cpu);
-		if (trial == ERR_PTR(-ENOMEM))
-			return -ENOMEM;
-		if (IS_ERR(trial))
-			continue;
-		if (!is_core_pmu(trial->pmu->type) && nr_core_pmus < ARRAY_SIZE(core_pmus))
-			core_pmus[nr_core_pmus++] = trial->pmu->type;
-		perf_event_release_kernel(trial);
-		if (!(pmcx_caps.features & PMCX_FEATURE_HYBRID))
-			break;
-	}
-
-	if (!nr_core_pmus)
-		pmcx_caps.features &= ~(PMCX_FEATURE_PMU | PMCX_FEATURE_USER_READ);
-	return 0;
 }
 
 int __init pmcx_event_init(void)
@@ -300,7 +288,7 @@ int __init pmcx_event_init(void)
 	creator_cred = prepare_kernel_cred(&init_task);
 	if (!creator_cred)
 		return -ENOMEM;
-	err = find_core_pmus();
+	err = pmcx_cores_init();
 	if (err)
 		pmcx_event_exit();
 	return err;

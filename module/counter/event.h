@@ -21,15 +21,19 @@ enum pmcx_kind {
  * @event: less the filters that mean nothing to it
  * @kind: of unit that counts it
  * @rights: the PMCX_RIGHT_* that it needs, whatever the scope
+ * @only_pmu: on a hybrid CPU, the one type of core that has it; else 0
+ * @energy_msr: the register that it shows, if it is of a power PMU
+ * @nr_pmus: a task needs a counter on each. A CPU has only one, and perf finds it
  * @in_kernel: the request did not exclude the kernel, whatever that means to the count
- * @one_core_type: it is for only some CPUs of a hybrid machine
  */
 struct pmcx_spec {
 	struct pmcx_event event;
 	enum pmcx_kind kind;
 	u32 rights;
+	u32 only_pmu;
+	u32 energy_msr;
+	u8 nr_pmus;
 	bool in_kernel;
-	bool one_core_type;
 };
 
 /**
@@ -48,12 +52,11 @@ struct pmcx_overflow {
 
 int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,
 		     const struct pmcx_client *client, u32 index, struct pmcx_refusal *why);
+int pmcx_event_check_energy(const struct pmcx_spec *spec, const struct pmcx_client *client,
+			    u32 index, struct pmcx_refusal *why);
+int pmcx_event_verify(const struct pmcx_spec *spec, u32 index, struct pmcx_refusal *why);
 
-/*
- * A task needs a counter on each PMU that has the event: pmcx_event_pmus() of
- * them, numbered by @pmu. A CPU has only one, and perf finds it.
- */
-unsigned int pmcx_event_pmus(const struct pmcx_spec *spec);
+/* @pmu is below the spec's number of them. */
 void pmcx_event_task_attr(struct perf_event_attr *attr, const struct pmcx_spec *spec,
 			  unsigned int pmu);
 void pmcx_event_cpu_attr(struct perf_event_attr *attr, const struct pmcx_spec *spec);
@@ -61,12 +64,19 @@ void pmcx_event_cpu_attr(struct perf_event_attr *attr, const struct pmcx_spec *s
 struct perf_event *pmcx_event_create(struct perf_event_attr *attr, int cpu,
 				     struct task_struct *task,
 				     const struct pmcx_overflow *overflow);
+struct perf_event *pmcx_event_try(const struct pmcx_event *event, unsigned int cpu);
 int pmcx_event_refuse(int err, u32 index, struct pmcx_refusal *why);
 
 /* Whether a CPU's counter has been cut off by that CPU going offline. */
 static inline bool pmcx_event_is_dead(const struct perf_event *event)
 {
 	return !(READ_ONCE(event->attach_state) & PERF_ATTACH_CONTEXT);
+}
+
+/* What perf's core leaves in hw.interrupts while it throttles an event. */
+static inline bool pmcx_event_is_throttled(const struct perf_event *event)
+{
+	return event->hw.interrupts == U64_MAX;
 }
 
 int pmcx_event_init(void);

@@ -38,7 +38,9 @@ static void set_recheck(struct pmcx_object *object)
 {
 	struct pmcx_set *set = to_set_file(object)->set;
 
-	if (!pmcx_set_allowed(set))
+	if (pmcx_set_allowed(set))
+		pmcx_set_confine(set);
+	else
 		pmcx_set_shut(set);
 }
 

@@ -5,11 +5,18 @@
 #include <linux/kernel.h>
 #include <linux/list.h>
 
-/* Totals that only grow: of an event, of time, and of time without a counter. */
+/**
+ * struct pmcx_totals - what only grows
+ * @value: of an event
+ * @enabled: time
+ * @missed: the part of @enabled without a counter
+ * @other_core: the part of @missed on a type of core that lacks the event
+ */
 struct pmcx_totals {
 	u64 value;
 	u64 enabled;
 	u64 missed;
+	u64 other_core;
 };
 
 /**
@@ -53,6 +60,7 @@ static inline void pmcx_totals_add(struct pmcx_totals *to, const struct pmcx_tot
 	to->value += from->value;
 	to->enabled += from->enabled;
 	to->missed += from->missed;
+	to->other_core += from->other_core;
 }
 
 static inline void pmcx_totals_sub(struct pmcx_totals *to, const struct pmcx_totals *from)
@@ -60,6 +68,7 @@ static inline void pmcx_totals_sub(struct pmcx_totals *to, const struct pmcx_tot
 	to->value -= from->value;
 	to->enabled -= from->enabled;
 	to->missed -= from->missed;
+	to->other_core -= from->other_core;
 }
 
 /* For two types of core over the same time: what one has missed, the other may have counted. */
@@ -67,6 +76,7 @@ static inline void pmcx_totals_merge(struct pmcx_totals *to, const struct pmcx_t
 {
 	to->value += from->value;
 	to->missed -= min(to->missed, from->enabled - from->missed);
+	to->other_core = 0;
 }
 
 static inline struct pmcx_totals pmcx_cell_totals(const struct pmcx_cell *cell, bool started)

@@ -10,7 +10,9 @@
 
 #include "caps.h"
 #include "compat.h"
+#include "event.h"
 #include "meter.h"
+#include "overwrite.h"
 #include "page.h"
 #include "pool.h"
 #include "probe.h"
@@ -19,6 +21,7 @@
 
 struct pmcx_meter __percpu *pmcx_meters __read_mostly;
 u64 pmcx_counter_mask __read_mostly;
+u64 pmcx_task_slots __read_mostly;
 atomic_t pmcx_cgroup_sets __read_mostly;
 
 DEFINE_RAW_SPINLOCK(pmcx_table_lock);
@@ -32,22 +35,17 @@ static __always_inline u64 read_pmc(u32 index)
 	return high << 32 | low;
 }
 
-/*
- * perf preloads the counter, so it gives only what has come since prev_count.
- * At any point an NMI may fold that into the count, or reload the counter.
- */
 static __always_inline u64 event_value(struct perf_event *event)
 {
-	u64 count, prev, raw;
+	struct pmcx_preload preload;
+	u64 raw;
 
 	do {
-		count = local64_read(&event->count);
-		prev = local64_read(&event->hw.prev_count);
+		preload = pmcx_preload_begin(event);
 		raw = read_pmc(event->hw.event_base_rdpmc);
-	} while (unlikely(prev != local64_read(&event->hw.prev_count) ||
-			  count != local64_read(&event->count)));
+	} while (pmcx_preload_retry(event, preload));
 
-	return count + ((raw - prev) & pmcx_counter_mask);
+	return preload.count + ((raw - preload.prev) & pmcx_counter_mask);
 }
 
 static __always_inline void gauge_advance(struct pmcx_gauge *gauge, u64 value)
@@ -93,7 +91,7 @@ static void gauge_connect(struct pmcx_meter *meter, struct pmcx_gauge *gauge,
 	WRITE_ONCE(meter->live, meter->live | BIT(gauge - meter->gauges));
 }
 
-/* perf has given the counter to someone else, at some time since the last snapshot. */
+/* The counter has stopped being right, at some time since the last snapshot. */
 static noinline __cold void gauge_lost(struct pmcx_meter *meter, struct pmcx_gauge *gauge)
 {
 	gauge_disconnect(meter, gauge);
@@ -101,11 +99,56 @@ static noinline __cold void gauge_lost(struct pmcx_meter *meter, struct pmcx_gau
 	pmcx_pool_kick();
 }
 
+static noinline void inspect(struct pmcx_meter *meter)
+{
+	struct pmcx_gauge *gauge;
+	unsigned long overwritten;
+
+	WRITE_ONCE(meter->suspect, false);
+	overwritten = this_cpu_xchg(pmcx_meters->overwritten, 0);
+	for (gauge = meter->hardware; gauge; gauge = gauge->next) {
+		const struct perf_event *event = gauge->event;
+
+		if (event->state != PERF_EVENT_STATE_ACTIVE)
+			continue;
+		if (overwritten & BIT(gauge - meter->gauges) || !pmcx_counter_is_intact(event))
+			gauge->overwrite = pmcx_next_overwrite();
+		else if (!pmcx_event_is_throttled(event))
+			continue;
+		gauge_lost(meter, gauge);
+	}
+}
+
+void pmcx_meter_distrust(u64 counters)
+{
+	struct pmcx_meter *meter = this_cpu_ptr(pmcx_meters);
+	const struct pmcx_gauge *gauge;
+
+	for (gauge = meter->hardware; counters && gauge; gauge = gauge->next)
+		if (gauge->event->state == PERF_EVENT_STATE_ACTIVE &&
+		    counters & BIT_ULL(gauge->event->hw.idx))
+			this_cpu_or(pmcx_meters->overwritten, BIT(gauge - meter->gauges));
+	WRITE_ONCE(meter->suspect, true);
+	if (meter->hardware)
+		irq_work_queue(&meter->inspection);
+}
+
+/* perf tells only a sampling event that it has reloaded the counter, and may throttle it. */
+void pmcx_meter_reloaded(struct perf_event *event, struct perf_sample_data *data,
+			 struct pt_regs *regs)
+{
+	pmcx_page_reloaded();
+	if (pmcx_event_is_throttled(event))
+		pmcx_meter_distrust(0);
+}
+
 static __always_inline void snapshot(struct pmcx_meter *meter)
 {
 	struct pmcx_gauge *gauge;
 
 	gauge_advance(&meter->gauges[PMCX_SLOT_CLOCK], sched_clock());
+	if (unlikely(READ_ONCE(meter->suspect)))
+		inspect(meter);
 	for (gauge = meter->hardware; gauge; gauge = gauge->next) {
 		if (likely(gauge->event->state == PERF_EVENT_STATE_ACTIVE))
 			gauge_advance(gauge, event_value(gauge->event));
@@ -162,6 +205,25 @@ static __always_inline const struct cgroup *charged_cgroup(struct task_struct *t
 	return NULL;
 }
 
+static noinline void extend_claims(const struct pmcx_meter *meter, const struct task_struct *task)
+{
+	struct pmcx_link *link;
+
+	pmcx_for_each_link(link, task) {
+		const struct pmcx_tally *tally = READ_ONCE(link->tally);
+
+		if (tally && tally->claim->slots & ~meter->live)
+			pmcx_claim_extend(tally->claim, smp_processor_id());
+	}
+}
+
+/* Asks for the counters that @task's sets lack here. It may not switch again for hours. */
+static __always_inline void follow(const struct pmcx_meter *meter, const struct task_struct *task)
+{
+	if (unlikely(READ_ONCE(pmcx_task_slots) & ~meter->live))
+		extend_claims(meter, task);
+}
+
 /* Runs under the runqueue lock, while @prev is still current. */
 static void switch_probe(void *data, PMCX_SWITCH_PROTO)
 {
@@ -176,8 +238,10 @@ static void switch_probe(void *data, PMCX_SWITCH_PROTO)
 	settle(meter);
 	WRITE_ONCE(meter->task, task);
 	WRITE_ONCE(meter->cgroup, cgroup);
-	if (task)
+	if (task) {
+		follow(meter, task);
 		pmcx_page_enter(task);
+	}
 }
 
 /* Whatever came since the last snapshot will be charged to what this finds. */
@@ -187,6 +251,7 @@ void pmcx_meter_follow_current(void)
 
 	WRITE_ONCE(meter->task, if_charged(current));
 	WRITE_ONCE(meter->cgroup, charged_cgroup(current));
+	follow(meter, current);
 }
 
 /* Brings the totals and the tallies up to date. */
@@ -200,6 +265,12 @@ void pmcx_meter_settle_ipi(void *unused)
 {
 	pmcx_meter_settle();
 	pmcx_meter_follow_current();
+}
+
+static void inspect_now(struct irq_work *work)
+{
+	if (container_of(work, struct pmcx_meter, inspection)->online)
+		pmcx_meter_settle();
 }
 
 struct connection {
@@ -230,6 +301,8 @@ static void connect_here(void *data)
 			gauge_connect(meter, &meter->gauges[slot], event);
 	}
 	wanted->slots = meter->live;
+	/* The running task may have lived on another set's counters. */
+	follow(meter, current);
 }
 
 /*
@@ -274,12 +347,22 @@ void pmcx_meter_put_switches(void)
 
 int __init pmcx_meter_init(void)
 {
+	unsigned int cpu;
+
 	pmcx_counter_mask = BIT_ULL(pmcx_caps.counter_bits) - 1;
 	pmcx_meters = alloc_percpu(struct pmcx_meter);
-	return pmcx_meters ? 0 : -ENOMEM;
+	if (!pmcx_meters)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(pmcx_meters, cpu)->inspection = IRQ_WORK_INIT_HARD(inspect_now);
+	return 0;
 }
 
 void pmcx_meter_exit(void)
 {
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(pmcx_meters, cpu)->inspection);
 	free_percpu(pmcx_meters);
 }

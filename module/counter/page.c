@@ -24,6 +24,10 @@
  * @tally: the thread's
  * @token: a counter that never runs. perf allows RDPMC to whoever has mapped
  *	one, and the pool's own come and go with their CPUs
+ * @lock: guards changes of the next three; is taken inside an mmap_lock
+ * @mm: may use RDPMC because of the page; or NULL
+ * @nr_vmas: that map the page
+ * @revoked: it is never shown again, and gives nobody RDPMC
  * @shown: the set is started, has no mark, and @offsets are right
  * @offsets: added to the tally's sums, give the set's totals
  */
@@ -31,6 +35,10 @@ struct pmcx_view {
 	struct pmcx_page *page;
 	const struct pmcx_tally *tally;
 	struct perf_event *token;
+	struct mutex lock;	/* see main.c for the order */
+	struct mm_struct *mm;
+	unsigned int nr_vmas;
+	bool revoked;
 	bool shown;
 	u64 offsets[];
 };
@@ -76,13 +84,18 @@ static void publish(const struct pmcx_view *view)
 		const struct pmcx_gauge *gauge = &meter->gauges[claim->columns[i]];
 		struct pmcx_page_event *to = &page->events[i];
 		struct perf_event *event = gauge->event;
-		const u64 base = view->offsets[i] + tally->sums[i] +
-				 local64_read(&event->count) - gauge->last;
-		const u64 raw = local64_read(&event->hw.prev_count);
 		const u32 index = event->hw.event_base_rdpmc;
+		struct pmcx_preload preload;
+		u64 base, raw;
 
 		if (event->state != PERF_EVENT_STATE_ACTIVE)
 			return void_page(page);
+		do {
+			preload = pmcx_preload_begin(event);
+		} while (pmcx_preload_retry(event, preload));
+		base = view->offsets[i] + tally->sums[i] + preload.count - gauge->last;
+		raw = preload.prev;
+
 		changed |= (to->base ^ base) | (to->raw ^ raw) | (to->index ^ index);
 		to->base = base;
 		to->raw = raw;
@@ -99,6 +112,8 @@ static void before_user(struct user_return_notifier *notifier)
 	unsigned int reloads;
 	bool any = false;
 
+	if (unlikely(this_cpu_read(pmcx_meters->suspect)))
+		pmcx_meter_settle();
 	do {
 		reloads = READ_ONCE(keeper->reloads);
 		barrier();
@@ -116,14 +131,11 @@ static void before_user(struct user_return_notifier *notifier)
 		pmcx_page_leave_cpu();
 }
 
-/* The overflow handler of the pool's counters, in NMI context. */
-void pmcx_page_reloaded(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs)
+void pmcx_pages_void(const struct task_struct *task)
 {
 	struct pmcx_link *link;
 
-	this_cpu_inc(keepers.reloads);
-	pmcx_for_each_link(link, current) {
+	pmcx_for_each_link(link, task) {
 		const struct pmcx_view *view = view_of(link);
 
 		if (view)
@@ -131,10 +143,21 @@ void pmcx_page_reloaded(struct perf_event *event, struct perf_sample_data *data,
 	}
 }
 
+/* In the NMI of one of the pool's counters. */
+void pmcx_page_reloaded(void)
+{
+	this_cpu_inc(keepers.reloads);
+	pmcx_pages_void(current);
+}
+
 void __pmcx_page_enter(const struct task_struct *task)
 {
 	struct page_keeper *keeper = this_cpu_ptr(&keepers);
 	struct pmcx_link *link;
+
+	/* Past its hotplug callback, nothing would take the notifier off this CPU. */
+	if (unlikely(!this_cpu_read(pmcx_meters->online)))
+		return pmcx_pages_void(task);
 
 	pmcx_for_each_link(link, task) {
 		if (!keeper->registered && view_of(link)) {
@@ -160,16 +183,28 @@ void pmcx_view_hide(struct pmcx_view *view)
 		WRITE_ONCE(view->shown, false);
 }
 
-void pmcx_view_void(struct pmcx_view *view)
+static void forbid_rdpmc(struct pmcx_view *view)
+{
+	lockdep_assert_held(&view->lock);
+	if (view->mm)
+		view->token->pmu->event_unmapped(view->token, view->mm);
+	view->mm = NULL;
+}
+
+void pmcx_view_revoke(struct pmcx_view *view)
 {
 	void_page(view->page);
+	mutex_lock(&view->lock);
+	WRITE_ONCE(view->revoked, true);
+	forbid_rdpmc(view);
+	mutex_unlock(&view->lock);
 }
 
 void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells)
 {
 	unsigned int i;
 
-	if (!view)
+	if (!view || READ_ONCE(view->revoked))
 		return;
 	for (i = 0; i < view->tally->claim->nr_columns - 1; i++)
 		view->offsets[i] = cells[i].offset.value;
@@ -177,19 +212,23 @@ void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells)
 	smp_store_release(&view->shown, true);
 }
 
-/* perf turns CR4.PCE on for an address space while it has such a mapping. */
 static void view_vm_open(struct vm_area_struct *vma)
 {
-	struct perf_event *token = vma->vm_private_data;
+	struct pmcx_view *view = vma->vm_private_data;
 
-	token->pmu->event_mapped(token, vma->vm_mm);
+	mutex_lock(&view->lock);
+	view->nr_vmas++;
+	mutex_unlock(&view->lock);
 }
 
 static void view_vm_close(struct vm_area_struct *vma)
 {
-	struct perf_event *token = vma->vm_private_data;
+	struct pmcx_view *view = vma->vm_private_data;
 
-	token->pmu->event_unmapped(token, vma->vm_mm);
+	mutex_lock(&view->lock);
+	if (!--view->nr_vmas)
+		forbid_rdpmc(view);
+	mutex_unlock(&view->lock);
 }
 
 static const struct vm_operations_struct view_vm_ops = {
@@ -203,14 +242,23 @@ int pmcx_view_mmap(struct pmcx_view *view, struct vm_area_struct *vma)
 
 	if (vma->vm_pgoff || vma_pages(vma) != 1)
 		return -EINVAL;
-	err = vm_insert_page(vma, vma->vm_start, virt_to_page(view->page));
-	if (err)
-		return err;
 
-	vma->vm_private_data = view->token;
-	vma->vm_ops = &view_vm_ops;
-	view_vm_open(vma);
-	return 0;
+	mutex_lock(&view->lock);
+	/* After an exec, another process may still have the thread's old address space. */
+	if (view->revoked || (view->mm && view->mm != vma->vm_mm))
+		err = -ENODEV;
+	else
+		err = vm_insert_page(vma, vma->vm_start, virt_to_page(view->page));
+	if (!err) {
+		vma->vm_private_data = view;
+		vma->vm_ops = &view_vm_ops;
+		view->mm = vma->vm_mm;
+		/* perf turns CR4.PCE on for an address space while it has such a mapping. */
+		if (!view->nr_vmas++)
+			view->token->pmu->event_mapped(view->token, view->mm);
+	}
+	mutex_unlock(&view->lock);
+	return err;
 }
 
 /* NULL if /sys/bus/event_source/devices/cpu/rdpmc is 0. */
@@ -251,6 +299,7 @@ struct pmcx_view *pmcx_view_open(const struct pmcx_tally *tally, const struct pm
 		return ERR_PTR(-ENOMEM);
 	}
 
+	mutex_init(&view->lock);
 	view->tally = tally;
 	view->token = token;
 	for (i = 0; i < nr_events; i++)

@@ -20,8 +20,8 @@ int pmcx_view_mmap(struct pmcx_view *view, struct vm_area_struct *vma);
 void pmcx_view_hide(struct pmcx_view *view);
 void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells);
 
-/* After hiding and a sync, for a page that nothing will look after any more. */
-void pmcx_view_void(struct pmcx_view *view);
+/* After hiding and a sync: ends the page, and the RDPMC that came with it, for good. */
+void pmcx_view_revoke(struct pmcx_view *view);
 
 /* Once it is unmapped; and an RCU grace period after its tally left the table. */
 void pmcx_view_close(struct pmcx_view *view);
@@ -38,8 +38,10 @@ static inline void pmcx_page_enter(const struct task_struct *task)
 }
 
 void pmcx_page_leave_cpu(void);
-void pmcx_page_reloaded(struct perf_event *event, struct perf_sample_data *data,
-			struct pt_regs *regs);
+void pmcx_page_reloaded(void);
+
+/* On @task's CPU: its pages are of no use until it next returns to user mode. */
+void pmcx_pages_void(const struct task_struct *task);
 #else
 static inline struct pmcx_view *pmcx_view_open(const struct pmcx_tally *tally,
 					       const struct pmcx_spec *specs)
@@ -54,12 +56,13 @@ static inline int pmcx_view_mmap(struct pmcx_view *view, struct vm_area_struct *
 
 static inline void pmcx_view_hide(struct pmcx_view *view) { }
 static inline void pmcx_view_show(struct pmcx_view *view, const struct pmcx_cell *cells) { }
-static inline void pmcx_view_void(struct pmcx_view *view) { }
+static inline void pmcx_view_revoke(struct pmcx_view *view) { }
 static inline void pmcx_view_close(struct pmcx_view *view) { }
 static inline void pmcx_view_free(struct pmcx_view *view) { }
 static inline void pmcx_page_enter(const struct task_struct *task) { }
 static inline void pmcx_page_leave_cpu(void) { }
-#define pmcx_page_reloaded	NULL
+static inline void pmcx_page_reloaded(void) { }
+static inline void pmcx_pages_void(const struct task_struct *task) { }
 #endif
 
 #endif

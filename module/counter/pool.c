@@ -7,12 +7,13 @@
 #include <linux/slab.h>
 
 #include "caps.h"
+#include "cores.h"
 #include "counter.h"
 #include "event.h"
 #include "ioctl.h"
 #include "kick.h"
 #include "meter.h"
-#include "page.h"
+#include "overwrite.h"
 #include "pool.h"
 #include "power.h"
 #include "trace.h"
@@ -40,6 +41,7 @@ struct pool_counter {
 struct pool_entry {
 	struct pmcx_spec spec;
 	unsigned int users;
+	unsigned int followers;	/* the users that are for tasks */
 	struct pool_counter counters[];
 };
 
@@ -82,17 +84,20 @@ static unsigned int weight_of(const struct pmcx_spec *spec)
 static int counter_create(const struct pmcx_spec *spec, struct pool_counter *counter,
 			  unsigned int cpu, unsigned int room)
 {
-	/* perf tells only a sampling event that it has reloaded the counter. */
 	const struct pmcx_overflow reload = {
 		.period		= pmcx_longest_period(),
-		.handler	= pmcx_page_reloaded,
+		.handler	= pmcx_meter_reloaded,
 	};
 	struct perf_event_attr attr;
 	struct perf_event *event;
 
 	if (spec->kind == PMCX_KIND_SWITCHES)
 		return 0;
-	if (weight_of(spec) > room && !pmcx_intel_may_be_fixed(&spec->event))
+	if (spec->only_pmu && spec->only_pmu != pmcx_core_pmu_of(cpu))
+		return -ENOENT;
+	/* Even for a moment, a pinned counter too many can end a KVM guest's for good. */
+	if (weight_of(spec) > room &&
+	    !pmcx_intel_fixed_is_free(cpu, pmcx_intel_fixed_counter(&spec->event)))
 		return -ENOSPC;
 
 	pmcx_event_cpu_attr(&attr, spec);
@@ -187,8 +192,10 @@ static void update_all(void)
 	unsigned int cpu;
 
 	lockdep_assert_held(&pmcx_pool_lock);
+	if (used_slots)
+		pmcx_cores_update();
 	list_for_each_entry(claim, &claims, node)
-		for_each_cpu(cpu, claim->wanted)
+		for_each_cpu_and(cpu, claim->wanted, claim->allowed)
 			if (!cpumask_test_cpu(cpu, claim->cpus))
 				hold_cpu(claim, cpu);
 	for_each_possible_cpu(cpu)
@@ -216,19 +223,28 @@ static int find_slot(const struct pmcx_spec *spec)
 	return slot;
 }
 
+static void drop_cpu(struct pmcx_claim *claim, unsigned int cpu)
+{
+	bool unused = false;
+	unsigned int slot;
+
+	cpumask_clear_cpu(cpu, claim->cpus);
+	for_each_slot(slot, claim->slots)
+		unused |= !--entries[slot]->counters[cpu].users;
+	if (unused)
+		update_cpu(cpu);
+}
+
 static void drop_claim(struct pmcx_claim *claim)
 {
 	unsigned int cpu, slot;
 
-	for_each_cpu(cpu, claim->cpus) {
-		bool unused = false;
-
-		for_each_slot(slot, claim->slots)
-			unused |= !--entries[slot]->counters[cpu].users;
-		if (unused)
-			update_cpu(cpu);
-	}
+	for_each_cpu(cpu, claim->cpus)
+		drop_cpu(claim, cpu);
 	for_each_slot(slot, claim->slots) {
+		entries[slot]->followers -= claim->follows;
+		if (!entries[slot]->followers)
+			WRITE_ONCE(pmcx_task_slots, pmcx_task_slots & ~BIT(slot));
 		if (--entries[slot]->users)
 			continue;
 		__clear_bit(slot, &used_slots);
@@ -241,18 +257,21 @@ static int claim_slots(struct pmcx_claim *claim, const struct pmcx_spec *specs, 
 {
 	unsigned int i;
 
+	claim->slots = 0;
 	for (i = 0; i < nr; i++) {
 		const int slot = find_slot(&specs[i]);
 
 		if (slot < 0)
 			return pmcx_event_refuse(slot, i, why);
-		if (slot != PMCX_SLOT_CLOCK && !(claim->slots & BIT(slot)))
+		if (slot != PMCX_SLOT_CLOCK && !(claim->slots & BIT(slot))) {
 			entries[slot]->users++;
+			entries[slot]->followers += claim->follows;
+		}
 		claim->slots |= BIT(slot);
 		claim->columns[i] = slot;
 	}
-	claim->columns[nr] = PMCX_SLOT_CLOCK;
-	claim->nr_columns = nr + 1;
+	if (claim->follows)
+		WRITE_ONCE(pmcx_task_slots, pmcx_task_slots | claim->slots);
 	return 0;
 }
 
@@ -273,32 +292,53 @@ static int claim_cpu(struct pmcx_claim *claim, unsigned int cpu, struct pmcx_ref
 		const u8 *column = memchr(claim->columns, slot, claim->nr_columns);
 
 		if (READ_ONCE(meter->online) && epoch == pmcx_cpu_epoch(cpu) &&
-		    !(err == -ENOENT && entries[slot]->spec.one_core_type))
+		    !(err == -ENOENT && entries[slot]->spec.only_pmu))
 			return pmcx_event_refuse(err, column - claim->columns, why);
 	}
 	return 0;
 }
 
+struct pmcx_claim *pmcx_claim_alloc(const struct pmcx_spec *specs, unsigned int nr)
+{
+	struct pmcx_claim *claim = kzalloc(sizeof(*claim) + 3 * cpumask_size(), GFP_KERNEL_ACCOUNT);
+	unsigned int i;
+
+	if (!claim)
+		return NULL;
+	claim->allowed = (void *)(claim + 1);
+	claim->cpus = (void *)claim->allowed + cpumask_size();
+	claim->wanted = (void *)claim->cpus + cpumask_size();
+	claim->follows = true;
+	claim->slots = BIT_ULL(PMCX_SLOT_NONE);
+	for (i = 0; i < nr; i++) {
+		claim->only_pmus[i] = specs[i].only_pmu;
+		claim->columns[i] = PMCX_SLOT_NONE;
+	}
+	claim->columns[nr] = PMCX_SLOT_CLOCK;
+	claim->nr_columns = nr + 1;
+	return claim;
+}
+
 /* The reason is PMCX_REASON_NO_COUNTER if the events do not fit. */
 struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int nr,
-				   const struct cpumask *cpus, bool follows,
+				   const struct cpumask *cpus, const struct cpumask *follow,
 				   struct pmcx_refusal *why)
 {
-	struct pmcx_claim *claim = kzalloc(sizeof(*claim) + 2 * cpumask_size(), GFP_KERNEL_ACCOUNT);
+	struct pmcx_claim *claim = pmcx_claim_alloc(specs, nr);
 	unsigned int cpu;
 	int err;
 
 	if (!claim)
 		return ERR_PTR(-ENOMEM);
-	claim->cpus = (void *)(claim + 1);
-	claim->wanted = (void *)claim->cpus + cpumask_size();
-	claim->follows = follows;
+	claim->follows = follow;
+	cpumask_copy(claim->allowed, follow ?: cpus);
 	cpumask_copy(claim->wanted, cpus);
 
 	mutex_lock(&pmcx_pool_lock);
 	err = claim_slots(claim, specs, nr, why);
-	for_each_cpu(cpu, cpus)
+	for_each_cpu_and(cpu, cpus, claim->allowed)
 		err = err ?: claim_cpu(claim, cpu, why);
+	claim->overwrite = pmcx_last_overwrite();
 	if (err)
 		drop_claim(claim);
 	else
@@ -309,6 +349,18 @@ struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int n
 		return claim;
 	kfree(claim);
 	return ERR_PTR(err);
+}
+
+void pmcx_pool_confine(struct pmcx_claim *claim, const struct cpumask *allowed)
+{
+	unsigned int cpu;
+
+	mutex_lock(&pmcx_pool_lock);
+	cpumask_and(claim->allowed, claim->allowed, allowed);
+	for_each_cpu(cpu, claim->cpus)
+		if (!cpumask_test_cpu(cpu, allowed))
+			drop_cpu(claim, cpu);
+	mutex_unlock(&pmcx_pool_lock);
 }
 
 /* The claim is for kfree(), an RCU grace period later. */
@@ -363,7 +415,7 @@ bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu)
 {
 	if (cpumask_test_cpu(cpu, claim->wanted))
 		return true;
-	if (claim->follows) {
+	if (cpumask_test_cpu(cpu, claim->allowed)) {
 		cpumask_set_cpu(cpu, claim->wanted);
 		pmcx_pool_kick();
 	}

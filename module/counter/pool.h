@@ -12,26 +12,38 @@ struct pmcx_spec;
  * @slots: those that it uses
  * @nr_columns: one for each event, and last the clock
  * @columns: the slot of each; an event that the pool cannot run has the clock's
- * @follows: it takes in any CPU where its tasks turn up
+ * @only_pmus: of each event, as in struct pmcx_spec
+ * @overwrite: the number of the last one before it was made
+ * @follows: it is for tasks, and takes in any of @allowed where they turn up
+ * @allowed: the CPUs that it may have
  * @cpus: where it holds counters
  * @wanted: @cpus and those about to be added; meters set bits atomically
  * @node: among all claims
  *
- * pmcx_pool_lock guards @cpus and @node. Meters reach the rest under RCU.
+ * pmcx_pool_lock guards @cpus, @node and changes of @allowed. Meters reach the rest
+ * under RCU.
  */
 struct pmcx_claim {
-	u32 slots;
+	u64 slots;
 	u32 nr_columns;
 	u8 columns[PMCX_MAX_EVENTS + 1];
+	u16 only_pmus[PMCX_MAX_EVENTS];
+	u64 overwrite;
 	bool follows;
+	struct cpumask *allowed;
 	struct cpumask *cpus;
 	struct cpumask *wanted;
 	struct list_head node;
 };
 
+/* Without counters. Its tallies only show how long tasks ran on cores that lack an event. */
+struct pmcx_claim *pmcx_claim_alloc(const struct pmcx_spec *specs, unsigned int nr);
+
+/* @follow is NULL, or the CPUs to which the claim may follow its tasks. */
 struct pmcx_claim *pmcx_pool_claim(const struct pmcx_spec *specs, unsigned int nr,
-				   const struct cpumask *cpus, bool follows,
+				   const struct cpumask *cpus, const struct cpumask *follow,
 				   struct pmcx_refusal *why);
+void pmcx_pool_confine(struct pmcx_claim *claim, const struct cpumask *allowed);
 void pmcx_pool_release(struct pmcx_claim *claim);
 
 /* From any context. */

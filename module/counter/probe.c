@@ -2,6 +2,7 @@
 /* Probes on the kernel's tracepoints, which it does not export. */
 #include <linux/tracepoint.h>
 #include <linux/workqueue.h>
+#include <asm/text-patching.h>
 
 #include "ioctl.h"
 #include "kick.h"
@@ -22,7 +23,7 @@ static void probe_match(struct tracepoint *tracepoint, void *data)
 		probe->tracepoint = tracepoint;
 }
 
-static int probe_register(struct pmcx_probe *probe)
+static int tracepoint_attach(struct pmcx_probe *probe)
 {
 	if (!probe->tracepoint)
 		for_each_kernel_tracepoint(probe_match, probe);
@@ -31,20 +32,53 @@ static int probe_register(struct pmcx_probe *probe)
 	return tracepoint_probe_register(probe->tracepoint, probe->func, NULL);
 }
 
-static void probe_unregister(struct pmcx_probe *probe)
+static void tracepoint_detach(struct pmcx_probe *probe)
 {
 	tracepoint_probe_unregister(probe->tracepoint, probe->func, NULL);
 }
 #else
-static int probe_register(struct pmcx_probe *probe)
+static int tracepoint_attach(struct pmcx_probe *probe)
 {
 	return -ENOENT;
 }
 
-static void probe_unregister(struct pmcx_probe *probe)
+static void tracepoint_detach(struct pmcx_probe *probe)
 {
 }
 #endif
+
+static int probe_register(struct pmcx_probe *probe)
+{
+	const int err = probe->kprobe ? enable_kprobe(probe->kprobe) : tracepoint_attach(probe);
+
+	if (!err && probe->switched)
+		probe->switched(true);
+	return err;
+}
+
+static void probe_unregister(struct pmcx_probe *probe)
+{
+	if (probe->switched)
+		probe->switched(false);
+	if (probe->kprobe)
+		disable_kprobe(probe->kprobe);
+	else
+		tracepoint_detach(probe);
+}
+
+int __init pmcx_kprobe_prepare(struct kprobe *kprobe, const char *function)
+{
+	struct kprobe entry = { .symbol_name = function, .flags = KPROBE_FLAG_DISABLED };
+	const int err = register_kprobe(&entry);
+
+	if (err)
+		return err;
+	/* To switch a probe on ftrace's own instruction, ftrace goes through every function. */
+	kprobe->addr = entry.addr + (entry.flags & KPROBE_FLAG_FTRACE ? CALL_INSN_SIZE : 0);
+	kprobe->flags = KPROBE_FLAG_DISABLED;
+	unregister_kprobe(&entry);
+	return register_kprobe(kprobe);
+}
 
 static void probes_reap(struct work_struct *work)
 {

@@ -2,6 +2,7 @@
 #ifndef PMCX_PROBE_H
 #define PMCX_PROBE_H
 
+#include <linux/kprobes.h>
 #include <linux/list.h>
 #include <linux/pmcx.h>
 
@@ -9,16 +10,20 @@
  * struct pmcx_probe - a function on a kernel tracepoint, while someone needs it
  * @name: the tracepoint's
  * @func: takes a void *, then the tracepoint's arguments
+ * @kprobe: instead of @func, for a place that has no tracepoint
+ * @switched: if not NULL, is told once @func sees every hit, and before it stops
  * @tracepoint: once it has been looked up
  * @users: gets less puts
  * @registered: outlasts the last user by a moment
  * @node: among the registered probes
  *
- * pmcx_probes_lock guards all but @name and @func.
+ * pmcx_probes_lock guards the last four.
  */
 struct pmcx_probe {
 	const char *name;
 	void *func;
+	struct kprobe *kprobe;
+	void (*switched)(bool on);
 	struct tracepoint *tracepoint;
 	unsigned int users;
 	bool registered;
@@ -26,12 +31,18 @@ struct pmcx_probe {
 };
 
 /* A kernel with CFI would crash on a function of another type. Needs the tracepoint's header. */
-#define PMCX_PROBE(tracepoint, fn) \
-	{ #tracepoint, (void *)fn + 0 * sizeof((check_trace_callback_type_##tracepoint(fn), 0)) }
+#define PMCX_PROBE(tp, fn, ...) {							\
+	.name = #tp,									\
+	.func = (void *)fn + 0 * sizeof((check_trace_callback_type_##tp(fn), 0)),	\
+	__VA_ARGS__									\
+}
 
 /* Each is for an array that ends with an empty probe. */
 int pmcx_probes_get(struct pmcx_probe *probes, struct pmcx_refusal *why);
 void pmcx_probes_put(struct pmcx_probe *probes);
+
+/* Registers a disabled kprobe at the start of @function. */
+int pmcx_kprobe_prepare(struct kprobe *kprobe, const char *function);
 
 void pmcx_probes_exit(void);
 

@@ -22,15 +22,21 @@ static __always_inline int lock_and_sync(struct pmcx_set *set, struct pmcx_refus
 	return 0;
 }
 
-static noinline __cold void mark_partial(struct pmcx_count *count, u64 missed,
-					 const struct pmcx_spec *spec)
+static noinline __cold void mark_partial(struct pmcx_count *count, u64 missed, s64 other_core,
+					 const struct pmcx_set *set)
 {
+	/* Outside the pool the two are by different clocks. perf shares by whole ticks. */
+	const u64 error = set->claim ? 0 : other_core / 32 + NSEC_PER_MSEC / 2;
+
 	count->time_counted -= min(missed, count->time_counted);
-	count->status |= PMCX_COUNT_PARTIAL | (spec->one_core_type ? PMCX_COUNT_OTHER_CORE : 0);
+	count->status |= PMCX_COUNT_PARTIAL;
+	if (other_core > 0)
+		count->status |= PMCX_COUNT_OTHER_CORE |
+				 (missed > other_core + error ? PMCX_COUNT_SHARED : 0);
 }
 
 static __always_inline void read_cell(struct pmcx_count *count, const struct pmcx_cell *cell,
-				      u32 status, bool started, const struct pmcx_spec *spec)
+				      u32 status, bool started, const struct pmcx_set *set)
 {
 	const struct pmcx_totals totals = pmcx_cell_totals(cell, started);
 
@@ -41,7 +47,7 @@ static __always_inline void read_cell(struct pmcx_count *count, const struct pmc
 		.status = status | cell->status,
 	};
 	if (unlikely((s64)totals.missed > 0))
-		mark_partial(count, totals.missed, spec);
+		mark_partial(count, totals.missed, totals.other_core, set);
 }
 
 static __always_inline void read_cells(const struct pmcx_set *set, const struct pmcx_cell *cells,
@@ -51,7 +57,7 @@ static __always_inline void read_cells(const struct pmcx_set *set, const struct 
 	const u32 status = set->status;
 
 	do {
-		read_cell(count++, cell, status, started, &set->specs[cell - cells]);
+		read_cell(count++, cell, status, started, set);
 	} while (++cell != end);
 }
 
@@ -65,6 +71,16 @@ static __always_inline void read_line(const struct pmcx_set *set, const struct p
 		read_cells(set, line->cells, counts, false);
 }
 
+/* A sum of parts that had gaps for both causes has both. */
+static noinline __cold u32 add_marks(u32 sum, u32 part)
+{
+	const u32 gap = PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE;
+	const bool shared = (sum & gap) == PMCX_COUNT_PARTIAL || (part & gap) == PMCX_COUNT_PARTIAL;
+
+	sum |= part & ~PMCX_COUNT_ELSEWHERE;
+	return shared && sum & PMCX_COUNT_OTHER_CORE ? sum | PMCX_COUNT_SHARED : sum;
+}
+
 static __always_inline void add_counts(struct pmcx_count *sum, const struct pmcx_count *part,
 				       unsigned long nr)
 {
@@ -72,7 +88,8 @@ static __always_inline void add_counts(struct pmcx_count *sum, const struct pmcx
 		sum->value += part->value;
 		sum->time_enabled += part->time_enabled;
 		sum->time_counted += part->time_counted;
-		sum->status |= part->status & ~PMCX_COUNT_ELSEWHERE;
+		if (unlikely(part->status))
+			sum->status = add_marks(sum->status, part->status);
 	}
 }
 
@@ -88,6 +105,14 @@ static noinline void add_lower_lines(const struct pmcx_set *set, struct pmcx_cou
 }
 
 /* @counts has room for two lines. */
+static __always_inline void sum_lines(struct pmcx_set *set, struct pmcx_count *counts)
+{
+	read_line(set, &set->top, counts);
+	if (!list_is_last(&set->top.node, &set->lines))
+		add_lower_lines(set, counts);
+	pmcx_progress_check(set, counts, 1);
+}
+
 static __always_inline int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
 				       struct pmcx_count *counts)
 {
@@ -95,9 +120,7 @@ static __always_inline int read_totals(struct pmcx_set *set, struct pmcx_set_rea
 
 	if (err)
 		return err;
-	read_line(set, &set->top, counts);
-	if (!list_is_last(&set->top.node, &set->lines))
-		add_lower_lines(set, counts);
+	sum_lines(set, counts);
 	mutex_unlock(&set->lock);
 
 	return _copy_to_user(u64_to_user_ptr(request->counts), counts,
@@ -120,16 +143,18 @@ static struct pmcx_count merge_line(const struct pmcx_set *set, const struct pmc
 			pmcx_totals_add(&merged.offset, &totals);
 		merged.status |= line->cells[i].status;
 	}
-	read_cell(&count, &merged, set->status, false, set->specs);
+	read_cell(&count, &merged, set->status, false, set);
 	if (set->nr_events > 1 && merged.offset.enabled)
-		count.status &= ~PMCX_COUNT_OTHER_CORE;
+		count.status &= ~(PMCX_COUNT_OTHER_CORE | PMCX_COUNT_SHARED);
 	return count;
 }
 
-/* For a set that has not been shut. */
+/* For a sampler's set that has not been shut. */
 void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count)
 {
+	struct pmcx_count totals[2 * PMCX_MAX_SAMPLED];
 	const struct pmcx_line *line;
+	unsigned int i;
 
 	*count = (struct pmcx_count){};
 	mutex_lock(&set->lock);
@@ -139,6 +164,9 @@ void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count)
 
 		add_counts(count, &part, 1);
 	}
+	sum_lines(set, totals);
+	for (i = 0; i < set->nr_events; i++)
+		count->status |= set->progress.seen[i].status;
 	mutex_unlock(&set->lock);
 }
 
@@ -219,6 +247,7 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 	for (row = table->nr_rows - 1; row; row--)
 		add_counts(&table->counts[table->rows[row].parent * nr], &table->counts[row * nr],
 			   nr);
+	pmcx_progress_check(set, table->counts, table->nr_rows);
 	return 0;
 }
 

@@ -12,6 +12,8 @@
 #include "kick.h"
 #include "meter.h"
 #include "object.h"
+#include "overwrite.h"
+#include "page.h"
 #include "probe.h"
 #include "roster.h"
 #include "table.h"
@@ -137,6 +139,15 @@ bool pmcx_roster_has(const struct pmcx_roster *roster, const struct task_struct 
 	return found;
 }
 
+void pmcx_rosters_overwritten(void)
+{
+	const void *task = current;
+	struct pmcx_link *link;
+
+	pmcx_for_each_link(link, task)
+		WRITE_ONCE(to_member(link)->roster->overwritten, true);
+}
+
 static bool current_is_followed(void)
 {
 	/* Orders PF_EXITING, or the new child, against pmcx_roster_add(). */
@@ -174,45 +185,84 @@ static void newtask_probe(void *data, PMCX_NEWTASK_PROTO)
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
 }
 
-static void exec_probe(void *data, struct task_struct *task, pid_t old_pid,
-		       struct linux_binprm *bprm)
+/* An exec names its task just after it has enabled perf's counters. */
+static void rename_probe(void *data, struct task_struct *task, const char *name)
 {
 	struct pmcx_link *link;
 	unsigned long flags;
 
-	if (!current_is_followed())
-		return;
-
-	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
-	pmcx_meter_settle();
-	pmcx_for_each_link(link, task) {
-		struct pmcx_member *member = to_member(link);
-
-		/* The test by which perf has just dropped the task's counters. */
-		if (pmcx_task_dumpable(task)) {
-			WRITE_ONCE(link->tally, member->roster->tally);
-		} else {
-			member->roster->status |= PMCX_COUNT_PRIVILEGED;
-			leave(member);
-		}
-	}
-	pmcx_meter_follow_current();
-	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
-}
-
-static void exit_probe(void *data, PMCX_EXIT_PROTO)
-{
-	struct pmcx_link *link;
-	unsigned long flags;
-
-	if (!current_is_followed())
+	if (!current->in_execve || !current_is_followed())
 		return;
 
 	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
 	pmcx_meter_settle();
 	pmcx_for_each_link(link, task)
-		leave(to_member(link));
+		WRITE_ONCE(link->tally, to_member(link)->roster->tally);
+	pmcx_meter_follow_current();
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
+}
+
+/* With interrupts off. Takes no lock, since a kprobe may run like an NMI. */
+static void stop_charging(const struct task_struct *task)
+{
+	struct pmcx_link *link;
+
+	pmcx_check_halted(NULL);
+	if (!this_cpu_read(pmcx_meters->task))
+		return;
+	pmcx_meter_settle();
+	/* A later thread may get this one's stack, and take the page for its own. */
+	pmcx_pages_void(task);
+	pmcx_for_each_link(link, task)
+		WRITE_ONCE(link->tally, NULL);
+	pmcx_meter_follow_current();
+}
+
+static void leave_all(const struct task_struct *task, u32 status)
+{
+	struct pmcx_link *link;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&pmcx_table_lock, flags);
+	stop_charging(task);
+	pmcx_for_each_link(link, task) {
+		to_member(link)->roster->status |= status;
+		leave(to_member(link));
+	}
+	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
+}
+
+static void exec_probe(void *data, struct task_struct *task, pid_t old_pid,
+		       struct linux_binprm *bprm)
+{
+	/* The test by which perf has just dropped the task's counters. */
+	if (current_is_followed() && !pmcx_task_dumpable(task))
+		leave_all(task, PMCX_COUNT_PRIVILEGED);
+}
+
+static void exit_probe(void *data, PMCX_EXIT_PROTO)
+{
+	if (current_is_followed())
+		leave_all(task, 0);
+}
+
+static int perf_exit_probe(struct kprobe *kprobe, struct pt_regs *regs)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (current_is_followed())
+		stop_charging(current);
+	local_irq_restore(flags);
+	return 0;
+}
+
+static struct kprobe perf_exit_kprobe = { .pre_handler = perf_exit_probe };
+static bool sees_exits __ro_after_init = !PMCX_EXIT_TRACED_LATE;
+
+bool pmcx_roster_sees_exits(void)
+{
+	return sees_exits;
 }
 
 static struct pmcx_probe task_probes[] = {
@@ -221,6 +271,24 @@ static struct pmcx_probe task_probes[] = {
 	PMCX_PROBE(sched_process_exit, exit_probe),
 	{}
 };
+
+/* A tally starts and stops where perf's counters do. The second gets a name if it is needed. */
+static struct pmcx_probe tally_probes[] = {
+	PMCX_PROBE(task_rename, rename_probe),
+	{ .kprobe = &perf_exit_kprobe },
+	{}
+};
+
+static unsigned int paid_counters(const struct task_struct *task)
+{
+	struct pmcx_link *link;
+	unsigned int nr = 0;
+
+	pmcx_for_each_link(link, task)
+		if (to_member(link)->roster->payer)
+			nr += to_member(link)->roster->nr_counters;
+	return nr;
+}
 
 int pmcx_roster_add(struct pmcx_roster *roster, struct task_struct *task, bool on_exec)
 {
@@ -231,10 +299,15 @@ int pmcx_roster_add(struct pmcx_roster *roster, struct task_struct *task, bool o
 		return -ENOMEM;
 
 	raw_spin_lock_irq(&pmcx_table_lock);
-	if (pmcx_roster_has(roster, task)) {
+	if (pmcx_roster_has(roster, task))
+		err = -EEXIST;
+	else if (roster->payer &&
+		 paid_counters(task) + roster->nr_counters > PMCX_MAX_THREAD_COUNTERS)
+		err = -EDQUOT;
+	if (err) {
 		raw_spin_unlock_irq(&pmcx_table_lock);
 		kfree(member);
-		return -EEXIST;
+		return err;
 	}
 
 	join(roster, member, task, on_exec ? NULL : roster->tally);
@@ -262,6 +335,11 @@ int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_refusal *why)
 
 	INIT_LIST_HEAD(&roster->members);
 	err = pmcx_probes_get(task_probes, why);
+	if (!err && roster->tally) {
+		err = pmcx_probes_get(tally_probes, why);
+		if (err)
+			pmcx_probes_put(task_probes);
+	}
 	if (err || !roster->inherit)
 		return err;
 
@@ -296,18 +374,33 @@ void pmcx_roster_destroy(struct pmcx_roster *roster)
 	}
 	raw_spin_unlock_irq(&pmcx_table_lock);
 
+	if (roster->tally)
+		pmcx_probes_put(tally_probes);
 	pmcx_probes_put(task_probes);
 }
 
-void __init pmcx_roster_setup(void)
+int __init pmcx_roster_setup(void)
 {
+	static const char function[] = "perf_event_exit_task";
+	int err;
+
 	pmcx_kick_init(&refill_kick, refill);
+	if (sees_exits)
+		return 0;
+	err = pmcx_kprobe_prepare(&perf_exit_kprobe, function);
+	if (!err) {
+		tally_probes[1].name = function;
+		sees_exits = true;
+	}
+	return err == -ENOMEM ? err : 0;
 }
 
 void pmcx_roster_exit(void)
 {
 	struct pmcx_member *member, *next;
 
+	if (PMCX_EXIT_TRACED_LATE && sees_exits)
+		unregister_kprobe(&perf_exit_kprobe);
 	irq_work_sync(&pollers_kick);
 	pmcx_kick_flush(&refill_kick);
 	list_for_each_entry_safe(member, next, &reserve, node)

@@ -14,6 +14,7 @@
  * @overdrawn: is kicked when a task has inherited them without paying
  * @status: PMCX_COUNT_MISSED and _PRIVILEGED; for READ_ONCE() without the lock
  * @births: tasks that have joined by themselves
+ * @overwritten: another tool has written the PMU while a member ran; has no lock
  * @inherit: a member's new threads and children join
  *
  * pmcx_table_lock guards it.
@@ -26,6 +27,7 @@ struct pmcx_roster {
 	struct pmcx_kick *overdrawn;
 	u32 status;
 	unsigned int births;
+	bool overwritten;
 	bool inherit;
 };
 
@@ -34,7 +36,10 @@ int pmcx_roster_init(struct pmcx_roster *roster, struct pmcx_refusal *why);
 void pmcx_roster_stop_inheriting(struct pmcx_roster *roster);
 void pmcx_roster_destroy(struct pmcx_roster *roster);
 
-/* -EEXIST for a member, and -ESRCH for a task that is exiting. */
+/* Of perf's counters that have a payer, a task has at most so many; each slows its switches. */
+#define PMCX_MAX_THREAD_COUNTERS	256
+
+/* -EEXIST for a member, -ESRCH for a task that is exiting, and -EDQUOT past that limit. */
 int pmcx_roster_add(struct pmcx_roster *roster, struct task_struct *task, bool on_exec);
 
 /* @task is only compared, so it may be stale. */
@@ -43,7 +48,13 @@ bool pmcx_roster_has(const struct pmcx_roster *roster, const struct task_struct 
 /* EPOLLHUP once the last task has left. */
 __poll_t pmcx_roster_poll(struct pmcx_roster *roster, struct file *file, poll_table *wait);
 
-void pmcx_roster_setup(void);
+/* From any context, for the rosters of the current task. */
+void pmcx_rosters_overwritten(void);
+
+/* Whether a tally stops where perf would, when a task exits. */
+bool pmcx_roster_sees_exits(void);
+
+int pmcx_roster_setup(void);
 void pmcx_roster_exit(void);
 
 #endif

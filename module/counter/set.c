@@ -6,6 +6,7 @@
 #include "client.h"
 #include "ioctl.h"
 #include "meter.h"
+#include "overwrite.h"
 #include "page.h"
 #include "set.h"
 
@@ -42,7 +43,7 @@ static void set_started(struct pmcx_set *set, bool wanted)
 	set->started = started;
 	set->wanted = wanted;
 
-	if (started && !set->status)
+	if (started && !set->status && !set->progress.marked)
 		pmcx_view_show(set->view, set->top.cells);
 }
 
@@ -74,18 +75,23 @@ static void power_changed(struct pmcx_power_watch *watch, bool asleep)
 	mutex_unlock(&set->lock);
 }
 
+static void revoke_view(struct pmcx_set *set)
+{
+	if (set->revoked || !set->view)
+		return;
+	pmcx_view_hide(set->view);
+	set->ops->sync(set);
+	pmcx_view_revoke(set->view);
+}
+
 /* Gives back every counter and probe. Nothing but the memory is left. */
 void pmcx_set_shut(struct pmcx_set *set)
 {
 	bool was_revoked;
 
 	mutex_lock(&set->lock);
+	revoke_view(set);
 	was_revoked = set->revoked;
-	if (!was_revoked && set->view) {
-		pmcx_view_hide(set->view);
-		set->ops->sync(set);
-		pmcx_view_void(set->view);
-	}
 	set->revoked = true;
 	mutex_unlock(&set->lock);
 	if (was_revoked)
@@ -97,14 +103,40 @@ void pmcx_set_shut(struct pmcx_set *set)
 		pmcx_pool_release(set->claim);
 	if (set->follows_switches)
 		pmcx_meter_put_switches();
+	if (set->follows_writes)
+		pmcx_overwrites_put();
 }
 
 bool pmcx_set_allowed(const struct pmcx_set *set)
 {
 	const struct pmcx_client *client = set->object->client;
+	struct pmcx_refusal why;
+	unsigned int i;
 
+	for (i = 0; i < set->nr_events; i++)
+		if (set->specs[i].energy_msr &&
+		    pmcx_event_check_energy(&set->specs[i], client, i, &why))
+			return false;
 	return !(set->rights & ~pmcx_client_rights(client)) &&
 	       pmcx_target_allowed(&set->target, client);
+}
+
+/* RDPMC reads everyone's counters, on whichever CPU the thread goes to. */
+bool pmcx_set_may_rdpmc(const struct pmcx_set *set)
+{
+	return cpumask_subset(cpu_possible_mask, set->object->client->cpus);
+}
+
+/* Keeps a set that is still allowed off the CPUs that its client has given up. */
+void pmcx_set_confine(struct pmcx_set *set)
+{
+	if (!set->claim || cpumask_subset(set->claim->allowed, set->object->client->cpus))
+		return;
+	mutex_lock(&set->lock);
+	revoke_view(set);
+	if (!set->revoked)
+		pmcx_pool_confine(set->claim, set->object->client->cpus);
+	mutex_unlock(&set->lock);
 }
 
 static void set_free(struct rcu_head *rcu)
@@ -138,20 +170,43 @@ static int find_kind(const struct pmcx_set *set, enum pmcx_kind kind)
 	return -1;
 }
 
+int pmcx_set_follow_switches(struct pmcx_set *set, struct pmcx_refusal *why)
+{
+	const int err = pmcx_meter_get_switches(why);
+
+	set->follows_switches = !err;
+	return err;
+}
+
+static int follow_writes(struct pmcx_set *set, struct pmcx_refusal *why)
+{
+	int err;
+
+	if (find_kind(set, PMCX_KIND_CORE) < 0)
+		return 0;
+	err = pmcx_overwrites_get(why);
+	set->follows_writes = !err;
+	return err;
+}
+
 static int claim_pool(struct pmcx_set *set, struct pmcx_refusal *why)
 {
+	const struct pmcx_client *client = set->object->client;
 	const struct pmcx_target *target = &set->target;
 	const int other = target->task ? find_kind(set, PMCX_KIND_OTHER) : -1;
 	struct pmcx_claim *claim;
 	int err;
 
-	err = pmcx_client_require(set->object->client, PMCX_RIGHT_SYSTEM, PMCX_NO_INDEX, why);
+	err = pmcx_client_require(client, PMCX_RIGHT_SYSTEM, PMCX_NO_INDEX, why);
 	if (err)
 		return err;
 	if (other >= 0)
 		return pmcx_refuse(why, PMCX_REASON_NO_COUNTER, other, 0);
+	if (target->task && !pmcx_roster_sees_exits())
+		return pmcx_refuse(why, PMCX_REASON_KERNEL_LACKS, PMCX_NO_INDEX, 0);
 
-	claim = pmcx_pool_claim(set->specs, set->nr_events, target->cpus, !!target->task, why);
+	claim = pmcx_pool_claim(set->specs, set->nr_events, target->cpus,
+				target->task ? client->cpus : NULL, why);
 	if (IS_ERR(claim))
 		return PTR_ERR(claim);
 	set->claim = claim;
@@ -159,17 +214,37 @@ static int claim_pool(struct pmcx_set *set, struct pmcx_refusal *why)
 
 	if (target->scope == PMCX_SCOPE_CPUS && find_kind(set, PMCX_KIND_SWITCHES) < 0)
 		return 0;
-	err = pmcx_meter_get_switches(why);
-	set->follows_switches = !err;
-	return err;
+	return pmcx_set_follow_switches(set, why);
+}
+
+/* No number of free counters would help an event that the CPU lacks. */
+static int require_pool(struct pmcx_set *set, struct pmcx_refusal *why)
+{
+	const int err = claim_pool(set, why);
+	unsigned int i;
+	int worse = 0;
+
+	for (i = 0; why->reason == PMCX_REASON_NO_COUNTER && !worse && i < set->nr_events; i++)
+		if (set->specs[i].kind == PMCX_KIND_CORE)
+			worse = pmcx_event_verify(&set->specs[i], i, why);
+	return worse ?: err;
 }
 
 static int try_pool(struct pmcx_set *set, u32 flags, struct pmcx_refusal *why)
 {
-	const int err = flags & PMCX_SET_NO_POOL ? 0 : claim_pool(set, why);
+	int err;
 
-	if (flags & PMCX_SET_POOL_ONLY || set->target.scope == PMCX_SCOPE_CGROUP ||
-	    (why->reason != PMCX_REASON_NO_PRIVILEGE && why->reason != PMCX_REASON_NO_COUNTER))
+	if (flags & PMCX_SET_POOL_ONLY || set->target.scope == PMCX_SCOPE_CGROUP)
+		return require_pool(set, why);
+	/* Ordinary counters go with a task where the pool may not. */
+	if (flags & PMCX_SET_NO_POOL ||
+	    !cpumask_subset(set->target.cpus, set->object->client->cpus))
+		return 0;
+
+	err = claim_pool(set, why);
+	if (set->claim ||
+	    (why->reason != PMCX_REASON_NO_PRIVILEGE && why->reason != PMCX_REASON_NO_COUNTER &&
+	     why->reason != PMCX_REASON_KERNEL_LACKS))
 		return err;
 	*why = (struct pmcx_refusal){ .index = PMCX_NO_INDEX };
 	return 0;
@@ -193,7 +268,8 @@ int pmcx_set_begin(struct pmcx_set *set, const struct pmcx_set_open *request,
 	const u32 flags = request->header.flags;
 	int err;
 
-	err = check_scope(set, why) ?: try_pool(set, flags, why);
+	set->on_exec = flags & PMCX_SET_ON_EXEC;
+	err = check_scope(set, why) ?: follow_writes(set, why) ?: try_pool(set, flags, why);
 	if (err)
 		return err;
 	set->ops = scopes[request->scope];
@@ -204,7 +280,7 @@ int pmcx_set_begin(struct pmcx_set *set, const struct pmcx_set_open *request,
 	if (!(flags & PMCX_SET_STOPPED)) {
 		mutex_lock(&set->lock);
 		/* A snapshot would leave out an exec, or overflows, that have come already. */
-		set->started = flags & PMCX_SET_ON_EXEC || set->overflow;
+		set->started = set->on_exec || set->overflow;
 		set_started(set, true);
 		mutex_unlock(&set->lock);
 	}
@@ -237,13 +313,15 @@ struct pmcx_set *pmcx_set_create(struct pmcx_object *object, const struct pmcx_s
 	int err;
 
 	set = kzalloc(struct_size(set, specs, request->nr_events) +
-		      request->nr_events * sizeof(*set->top.cells), GFP_KERNEL_ACCOUNT);
+		      request->nr_events * (sizeof(*set->top.cells) + sizeof(*set->progress.seen)),
+		      GFP_KERNEL_ACCOUNT);
 	if (!set)
 		return ERR_PTR(-ENOMEM);
 	mutex_init(&set->lock);
 	set->object = object;
 	set->nr_events = request->nr_events;
 	set->top.cells = (struct pmcx_cell *)(set->specs + set->nr_events);
+	set->progress.seen = (struct pmcx_count *)(set->top.cells + set->nr_events);
 	INIT_LIST_HEAD(&set->lines);
 	list_add(&set->top.node, &set->lines);
 

@@ -7,6 +7,7 @@
 #include "object.h"
 #include "pool.h"
 #include "power.h"
+#include "progress.h"
 #include "roster.h"
 #include "target.h"
 
@@ -45,11 +46,14 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
  * @asleep: the machine is being suspended
  * @revoked: the scope is closed
  * @follows_switches: it holds the context switch probe
+ * @follows_writes: it holds the probe for overwrites
+ * @on_exec: it counts a process from its next exec
  * @tables: how many have been made
  * @delivered: the number of a table that has reached the user
  * @claim: on the pool, or NULL outside it
  * @view: for reading without a system call, or NULL
  * @top: row 0
+ * @progress: of its totals
  * @roster: of a task scope
  * @rights: all PMCX_RIGHT_* that it needs
  * @target: whose events it counts
@@ -71,11 +75,14 @@ struct pmcx_set {
 	bool asleep;
 	bool revoked;
 	bool follows_switches;
+	bool follows_writes;
+	bool on_exec;
 	u64 tables;
 	u64 delivered;
 	struct pmcx_claim *claim;
 	struct pmcx_view *view;
 	struct pmcx_line top;
+	struct pmcx_progress progress;
 	struct pmcx_roster *roster;
 	u32 rights;
 	struct pmcx_target target;
@@ -100,7 +107,15 @@ void pmcx_set_destroy(struct pmcx_set *set);
 
 int pmcx_set_run(struct pmcx_set *set, bool started);
 bool pmcx_set_allowed(const struct pmcx_set *set);
+void pmcx_set_confine(struct pmcx_set *set);
+int pmcx_set_follow_switches(struct pmcx_set *set, struct pmcx_refusal *why);
+bool pmcx_set_may_rdpmc(const struct pmcx_set *set);
 void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count);
+
+static inline bool pmcx_set_is_own_thread(const struct pmcx_set *set)
+{
+	return set->target.task == current && set->target.scope == PMCX_SCOPE_THREAD;
+}
 
 static inline __poll_t pmcx_set_poll(const struct pmcx_set *set, struct file *file,
 				     poll_table *wait)

@@ -178,6 +178,13 @@ static int attach_threads(struct pmcx_target *target, struct pmcx_roster *roster
 	return err ?: any ? 0 : -ESRCH;
 }
 
+static int refuse_attach(int err, struct pmcx_refusal *why)
+{
+	if (err == -EDQUOT && !why->reason)
+		return pmcx_refuse(why, PMCX_REASON_QUOTA, PMCX_NO_INDEX, PMCX_MAX_THREAD_COUNTERS);
+	return err == -ESRCH ? no_process(why) : err;
+}
+
 int pmcx_target_attach(struct pmcx_target *target, const struct pmcx_client *client,
 		       struct pmcx_roster *roster, bool on_exec,
 		       int (*attach)(struct task_struct *task, void *data), void *data,
@@ -187,7 +194,8 @@ int pmcx_target_attach(struct pmcx_target *target, const struct pmcx_client *cli
 	int err;
 
 	if (target->scope == PMCX_SCOPE_THREAD)
-		return pmcx_roster_add(roster, current, on_exec) ?: attach(current, data);
+		return refuse_attach(pmcx_roster_add(roster, current, on_exec) ?:
+				     attach(current, data), why);
 
 	/* The process must not gain privilege between the check and the last thread. */
 	err = down_read_killable(exec_lock);
@@ -195,5 +203,5 @@ int pmcx_target_attach(struct pmcx_target *target, const struct pmcx_client *cli
 		return err;
 	err = check(target, client, why) ?: attach_threads(target, roster, on_exec, attach, data);
 	up_read(exec_lock);
-	return err == -ESRCH ? no_process(why) : err;
+	return refuse_attach(err, why);
 }

@@ -4,6 +4,7 @@
 
 #include "direct.h"
 #include "kick.h"
+#include "overwrite.h"
 #include "page.h"
 #include "set.h"
 #include "tally.h"
@@ -18,7 +19,8 @@ struct thread_counters {
 /**
  * struct task_scope - the state of such a set
  * @set: it belongs to
- * @roster: its tasks, and in the pool their tally
+ * @roster: its tasks, and their tally if there is a claim
+ * @timing: outside the pool, a claim without counters if an event is for one type of core
  * @threads: outside the pool, a struct thread_counters for each that it began with;
  *	under the set's lock
  * @overdrawn: takes the counters away once their copies are past the quota
@@ -26,6 +28,7 @@ struct thread_counters {
 struct task_scope {
 	struct pmcx_set *set;
 	struct pmcx_roster roster;
+	struct pmcx_claim *timing;
 	struct list_head threads;
 	struct pmcx_kick overdrawn;
 };
@@ -37,7 +40,7 @@ struct attachment {
 };
 
 /* A task that is running has had no snapshot taken for it yet. */
-static int attach_pooled(struct task_struct *task, void *data)
+static int attach_tally(struct task_struct *task, void *data)
 {
 	const struct attachment *to = data;
 
@@ -62,7 +65,7 @@ static int create_counters(const struct attachment *to, struct task_struct *task
 	unsigned int i, pmu;
 
 	for (i = 0; i < set->nr_events; i++) {
-		for (pmu = 0; pmu < pmcx_event_pmus(&set->specs[i]); pmu++) {
+		for (pmu = 0; pmu < set->specs[i].nr_pmus; pmu++) {
 			pmcx_event_task_attr(&attr, &set->specs[i], pmu);
 			attr.inherit = set->target.scope == PMCX_SCOPE_PROCESS;
 			attr.disabled = to->on_exec;
@@ -102,7 +105,7 @@ static int attach_direct(struct task_struct *task, void *data)
 	mutex_lock(&to->set->lock);
 	list_add(&thread->node, &scope->threads);
 	mutex_unlock(&to->set->lock);
-	return 0;
+	return scope->timing ? attach_tally(task, data) : 0;
 }
 
 static void release_threads(struct task_scope *scope)
@@ -131,17 +134,28 @@ static void end_overdraft(struct work_struct *work)
 	mutex_unlock(&scope->set->lock);
 }
 
-static void open_direct(struct pmcx_set *set, struct task_scope *scope)
+static int open_direct(struct pmcx_set *set, struct task_scope *scope, struct pmcx_refusal *why)
 {
+	bool one_type = false;
 	unsigned int i;
 
-	for (i = 0; i < set->nr_events; i++)
-		scope->roster.nr_counters += pmcx_event_pmus(&set->specs[i]);
-	if (!set->object->usage)
-		return;
-	pmcx_kick_init(&scope->overdrawn, end_overdraft);
-	scope->roster.payer = set->object;
-	scope->roster.overdrawn = &scope->overdrawn;
+	for (i = 0; i < set->nr_events; i++) {
+		scope->roster.nr_counters += set->specs[i].nr_pmus;
+		one_type |= !!set->specs[i].only_pmu;
+	}
+	if (set->object->usage) {
+		pmcx_kick_init(&scope->overdrawn, end_overdraft);
+		scope->roster.payer = set->object;
+		scope->roster.overdrawn = &scope->overdrawn;
+	}
+	if (!one_type)
+		return 0;
+
+	/* perf's times do not tell the other type of core from the want of a counter. */
+	scope->timing = pmcx_claim_alloc(set->specs, set->nr_events);
+	if (scope->timing)
+		scope->roster.tally = pmcx_tally_alloc(scope->timing, false);
+	return scope->roster.tally ? pmcx_set_follow_switches(set, why) : -ENOMEM;
 }
 
 static int open_pooled(struct pmcx_set *set, u32 flags)
@@ -155,7 +169,7 @@ static int open_pooled(struct pmcx_set *set, u32 flags)
 		return -ENOMEM;
 	scope->roster.tally = tally;
 
-	if (flags & PMCX_SET_USER_READ)
+	if (flags & PMCX_SET_USER_READ && pmcx_set_may_rdpmc(set))
 		view = pmcx_view_open(tally, set->specs);
 	if (IS_ERR(view))
 		return PTR_ERR(view);
@@ -169,7 +183,7 @@ static int task_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 {
 	struct attachment to = { set, request->header.flags & PMCX_SET_ON_EXEC, why };
 	struct task_scope *scope = kzalloc(sizeof(*scope), GFP_KERNEL_ACCOUNT);
-	int err = 0;
+	int err;
 
 	if (!scope)
 		return -ENOMEM;
@@ -181,16 +195,18 @@ static int task_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 	if (set->claim)
 		err = open_pooled(set, request->header.flags);
 	else
-		open_direct(set, scope);
+		err = open_direct(set, scope, why);
 	err = err ?: pmcx_roster_init(&scope->roster, why);
 	if (err)
 		return err;
 	set->roster = &scope->roster;
 
 	err = pmcx_target_attach(&set->target, set->object->client, set->roster, to.on_exec,
-				 set->claim ? attach_pooled : attach_direct, &to, why);
+				 set->claim ? attach_tally : attach_direct, &to, why);
 	if (err || set->claim)
 		return err;
+	/* What perf found when it first programmed the PMU was from before. */
+	WRITE_ONCE(scope->roster.overwritten, false);
 	/* Counters made after end_overdraft() would be inherited unseen. */
 	if (scope->roster.payer && READ_ONCE(scope->roster.status) & PMCX_COUNT_MISSED)
 		return pmcx_object_refuse(PMCX_QUOTA_INHERITED, why);
@@ -210,9 +226,11 @@ static bool runs_a_member(int cpu, void *roster)
 	return task && pmcx_roster_has(roster, task);
 }
 
-static bool is_own_thread(const struct pmcx_set *set)
+static bool halted_a_member(int cpu, void *roster)
 {
-	return set->target.task == current && set->target.scope == PMCX_SCOPE_THREAD;
+	const struct task_struct *task = pmcx_halted_task(cpu);
+
+	return task && pmcx_roster_has(roster, task);
 }
 
 static noinline void sync_pooled(struct pmcx_set *set, struct task_scope *scope)
@@ -232,7 +250,7 @@ static struct pmcx_totals read_counter(const struct pmcx_set *set, struct perf_e
 	struct pmcx_totals totals;
 	bool done = false;
 
-	if (is_own_thread(set)) {
+	if (pmcx_set_is_own_thread(set)) {
 		local_irq_disable();
 		done = pmcx_direct_read_here(event, &totals);
 		local_irq_enable();
@@ -252,13 +270,39 @@ static void add_thread(struct pmcx_set *set, const struct thread_counters *threa
 	for (i = set->nr_events; i--;) {
 		struct pmcx_totals sum = read_counter(set, *--event);
 
-		for (pmu = pmcx_event_pmus(&set->specs[i]); pmu > 1; pmu--) {
+		for (pmu = set->specs[i].nr_pmus; pmu > 1; pmu--) {
 			const struct pmcx_totals other = read_counter(set, *--event);
 
 			pmcx_totals_merge(&sum, &other);
 		}
 		pmcx_totals_add(&set->top.cells[i].raw, &sum);
 	}
+}
+
+static void mark_overwritten(struct pmcx_set *set, struct task_scope *scope)
+{
+	unsigned int i;
+
+	if (pmcx_set_is_own_thread(set)) {
+		local_irq_disable();
+		pmcx_check_halted(NULL);
+		local_irq_enable();
+	} else {
+		on_each_cpu_cond(halted_a_member, pmcx_check_halted, &scope->roster, true);
+	}
+	for (i = 0; READ_ONCE(scope->roster.overwritten) && i < set->nr_events; i++)
+		if (set->specs[i].kind == PMCX_KIND_CORE)
+			set->top.cells[i].status |= PMCX_COUNT_OVERWRITTEN;
+}
+
+static void add_other_cores(struct pmcx_set *set, struct task_scope *scope)
+{
+	const struct pmcx_gap *gaps = scope->roster.tally->gaps;
+	unsigned int i;
+
+	on_each_cpu_cond(runs_a_member, pmcx_meter_settle_ipi, &scope->roster, true);
+	for (i = 0; i < set->nr_events; i++)
+		set->top.cells[i].raw.other_core = atomic64_read(&gaps[i].other_core);
 }
 
 static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
@@ -274,15 +318,19 @@ static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
 		add_thread(set, thread);
 		cond_resched();
 	}
+	if (scope->timing)
+		add_other_cores(set, scope);
+	if (set->follows_writes)
+		mark_overwritten(set, scope);
 }
 
 static void task_sync(struct pmcx_set *set)
 {
 	struct task_scope *scope = set->state;
 
-	if (!scope->roster.tally) {
+	if (!set->claim) {
 		sync_direct(set, scope);
-	} else if (is_own_thread(set)) {
+	} else if (pmcx_set_is_own_thread(set)) {
 		local_irq_disable();
 		pmcx_meter_settle();
 		if (set->view)
@@ -311,8 +359,10 @@ static void task_free(struct pmcx_set *set)
 {
 	struct task_scope *scope = set->state;
 
-	if (scope)
-		pmcx_tally_free(scope->roster.tally);
+	if (!scope)
+		return;
+	pmcx_tally_free(scope->roster.tally);
+	kfree(scope->timing);
 	kfree(scope);
 }
 

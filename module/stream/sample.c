@@ -8,11 +8,9 @@
 #include <linux/timekeeping.h>
 
 #include "compat.h"
+#include "counter/event.h"
 #include "sample.h"
 #include "space.h"
-
-/* What perf's core leaves in hw.interrupts while it throttles an event. */
-#define INTERRUPTS_THROTTLED	U64_MAX
 
 static bool is_user_address(u64 address)
 {
@@ -134,7 +132,7 @@ void pmcx_sink_overflow(struct perf_event *event, struct perf_sample_data *data,
 	barrier();
 
 	write_sample(sink, writer, data, regs);
-	if (unlikely(event->hw.interrupts == INTERRUPTS_THROTTLED))
+	if (unlikely(pmcx_event_is_throttled(event)))
 		write_throttle(sink, writer);
 
 	barrier();

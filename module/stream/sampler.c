@@ -197,7 +197,7 @@ static int set_up_sink(struct sampler *sampler, struct pmcx_ring_options options
 /* Refuses CPUs of which none has the event. */
 static int check_covered(struct sampler *sampler, struct pmcx_refusal *why)
 {
-	if (sampler->set->target.task || !sampler->set->specs[0].one_core_type)
+	if (sampler->set->target.task || !sampler->set->specs[0].only_pmu)
 		return 0;
 	pmcx_set_read_merged(sampler->set, &sampler->count);
 	return sampler->count.time_enabled ? 0 : pmcx_refuse(why, PMCX_REASON_BAD_EVENT, 0, 0);

@@ -10,5 +10,6 @@
 #include <linux/pmcx/counter.h>
 #include <linux/pmcx/msr.h>
 #include <linux/pmcx/stream.h>
+#include <linux/pmcx/uptime.h>
 
 #endif
