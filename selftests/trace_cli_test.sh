@@ -47,6 +47,34 @@ test_the_task_that_asked_another_cpu_is_named()
 	assert_match 'CPU 1 +pmcx/[0-9]+ +pmcx +read +TSC' "$out"
 }
 
+test_the_kernels_access_for_another_cpu_is_not_the_interrupted_tasks()
+{
+	local expected
+
+	need amd msr model disruptive
+	expect_kernel_log 'msr: '
+	# shellcheck disable=SC2016 # for the inner shell
+	succeeds taskset -c 0 pmcx trace --json HWCR -- sh -c '
+		taskset -c 2 loop 1000000000 & sleep 0.01
+		sh -c "echo \$\$ >&2; exec wrmsr -p 2 0xc0010015 0x$(rdmsr -p 0 0xc0010015)"
+		kill $!'
+	expected="2 wrmsr $err"
+	[[ -e $INSTANCES/../events/csd ]] || expected='2 null null'
+	assert_eq "$expected" \
+		"$(jq -r 'select(.access == "write") | "\(.cpu) \(.task) \(.pid)"' <<<"$out")"
+}
+
+test_two_runs_with_one_pid_each_see_their_own_registers()
+{
+	# Each is PID 1, and the inner one ends first.
+	succeeds unshare -pf pmcx trace LSTAR -- sh -c "
+		unshare -pf pmcx trace CSTAR -- sh -c 'pmcx rdmsr LSTAR; pmcx rdmsr CSTAR' >$tmp/inner
+		pmcx rdmsr LSTAR; true"
+	assert_eq 'LSTAR LSTAR' "$(grep -o '.STAR' <<<"$out" | paste -sd ' ')"
+	assert_eq CSTAR "$(grep -o '.STAR' "$tmp/inner")"
+	assert_no_match pmcx-trace "$(ls $INSTANCES)"
+}
+
 test_a_fault_shows_no_value()
 {
 	need msr model

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Setting up a tracefs instance, which leaves other users of tracing alone. */
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "common/cli.h"
@@ -10,15 +10,18 @@
 
 #define PREFIX	"pmcx-trace-"
 
-/* Removes the instance of a "pmcx trace" that was killed. The kernel keeps one in use. */
+/* Calls between CPUs that would flood the trace, and that nobody makes to reach a register. */
+#define NOT_THE_BUSIEST	"func.function != flush_tlb_func && func.function != sched_ttwu_pending"
+
+/*
+ * Removes the instance of a "pmcx trace" that was killed. The kernel refuses that
+ * for one with an open file, whichever PID namespace its owner is in.
+ */
 static int remove_if_stale(const char *name, void *context __attribute__((unused)))
 {
 	struct tracefs_instance *stale;
-	uint64_t pid;
 
-	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 ||
-	    pmcx_number_parse(name + strlen(PREFIX), &pid) ||
-	    ((pid_t)pid != getpid() && !kill((pid_t)pid, 0)))
+	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
 		return 0;
 	stale = tracefs_instance_alloc(NULL, name);
 	if (stale) {
@@ -70,8 +73,26 @@ static void enable(const struct tracer *tracer, const char *system, const char *
 		cli_die("cannot enable the tracepoint %s:%s: %m", system, event);
 }
 
+/* Linux 6.5 added these. Before, nothing tells who asked another CPU for an access. */
+static void enable_cross_calls(const struct tracer *tracer)
+{
+	static const char *const events[] = {
+		"csd_function_exit", "csd_function_entry", "csd_queue_cpu",
+	};
+
+	if (!tracefs_dir_exists(NULL, "events/csd"))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		/* It needs the kernel's symbols, and only saves time. */
+		tracefs_event_file_write(tracer->instance, "csd", events[i], "filter",
+					 NOT_THE_BUSIEST);
+		enable(tracer, "csd", events[i], NULL);
+	}
+}
+
 static void enable_all(const struct tracer *tracer, const char *filter)
 {
+	enable_cross_calls(tracer);
 	enable(tracer, "msr", "read_msr", filter);
 	enable(tracer, "msr", "write_msr", filter);
 	if (!tracefs_dir_exists(NULL, "events/pmcx")) {
@@ -89,25 +110,45 @@ static void enable_all(const struct tracer *tracer, const char *filter)
 	tracefs_event_file_write(tracer->instance, "sched", "sched_process_exit", "enable", "1");
 }
 
-void tracer_open(struct tracer *tracer, const char *filter)
+static void __noreturn cannot_trace(void)
 {
-	char name[sizeof(PREFIX) + 16];
+	cli_die("cannot trace in %s: %m; it needs root, and no lockdown=confidentiality",
+		tracefs_tracing_dir());
+}
 
-	tracefs_set_loglevel(TEP_LOG_NONE);
-	tep_set_loglevel(TEP_LOG_NONE);
-	if (!tracefs_tracing_dir())
-		cli_die("no tracefs; run: sudo mount -t tracefs tracefs /sys/kernel/tracing");
+/* The lock keeps other runs from taking the instance for stale before it has an open file. */
+static void create_instance(struct tracer *tracer)
+{
+	const int lock = open(tracefs_tracing_dir(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	char name[sizeof(PREFIX) + 32];
+
+	if (lock < 0 || flock(lock, LOCK_EX))
+		cannot_trace();
 	tracefs_instances_walk(remove_if_stale, NULL);
+	/* Another PID namespace may have the same PID. */
 	sprintf(name, PREFIX "%d", getpid());
+	for (unsigned int n = 2; tracefs_instance_exists(name); n++)
+		sprintf(name, PREFIX "%d-%u", getpid(), n);
 	tracer->instance = tracefs_instance_create(name);
 	if (!tracer->instance)
-		cli_die("cannot trace in %s: %m; it needs root, and no lockdown=confidentiality",
-			tracefs_tracing_dir());
+		cannot_trace();
 
 	/* So that even SIGKILL ends it. */
 	set(tracer, "options/disable_on_free", "1");
 	tracer->switch_off = tracefs_instance_file_open(tracer->instance, "free_buffer",
 							O_WRONLY | O_CLOEXEC);
+	if (tracer->switch_off < 0)
+		cannot_trace();
+	close(lock);
+}
+
+void tracer_open(struct tracer *tracer, const char *filter)
+{
+	tracefs_set_loglevel(TEP_LOG_NONE);
+	tep_set_loglevel(TEP_LOG_NONE);
+	if (!tracefs_tracing_dir())
+		cli_die("no tracefs; run: sudo mount -t tracefs tracefs /sys/kernel/tracing");
+	create_instance(tracer);
 	set(tracer, "tracing_on", "0");
 	set(tracer, "trace_clock", "mono");
 	set(tracer, "options/stacktrace", tracer->stacks ? "1" : "0");

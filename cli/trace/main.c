@@ -65,7 +65,8 @@ static uint64_t show(uint64_t horizon)
 
 	tasks = tracefs_instance_file_read(NULL, "saved_cmdlines", NULL);
 	for (; shown < tracer.queued && tracer.queue[shown].time <= horizon; shown++) {
-		print(tracer.tep, &tracer.queue[shown], tasks ?: "");
+		if (follow_calls(&tracer.queue[shown]))
+			print(tracer.tep, &tracer.queue[shown], tasks ?: "");
 		free(tracer.queue[shown].stack);
 	}
 	free(tasks);

@@ -134,8 +134,12 @@ void print_access(struct tep_handle *tep, const struct access *access, const cha
 		return;
 	}
 
-	width = cli_print_text(stdout, task_name(tasks, access->pid, text));
-	width += printf("/%d", access->pid);
+	if (access->pid == NO_PID) {
+		width = printf("(interrupt)");
+	} else {
+		width = cli_print_text(stdout, task_name(tasks, access->pid, text));
+		width += printf("/%d", access->pid);
+	}
 	printf("%*s %-6s %-7s %s", width < 20 ? 20 - width : 0, "",
 	       access->by_pmcx ? "pmcx" : "kernel", kinds[access->kind],
 	       pmcx_register_name(access->msr, text));
@@ -158,10 +162,11 @@ static json_t *stack_json(struct tep_handle *tep, const uint64_t *frame)
 static json_t *details(struct tep_handle *tep, const struct access *a, const char *tasks)
 {
 	char task[TASK_NAME_MAX], name[PMCX_REGISTER_NAME_MAX], text[TEXT_MAX];
+	const bool known = a->pid != NO_PID;
 
-	return json_pack("{si so ss ss so so* so* so* so* so* ss* so*}",
-			 "pid", a->pid,
-			 "task", cli_json_text(task_name(tasks, a->pid, task)),
+	return json_pack("{so? so? ss ss so so* so* so* so* so* ss* so*}",
+			 "pid", known ? json_integer(a->pid) : NULL,
+			 "task", known ? cli_json_text(task_name(tasks, a->pid, task)) : NULL,
 			 "by", a->by_pmcx ? "pmcx" : "kernel",
 			 "register", pmcx_register_name(a->msr, name),
 			 "msr", cli_json_hex(a->msr),

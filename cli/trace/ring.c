@@ -12,6 +12,11 @@
 /* Of one CPU in one go, so that a busy one cannot keep the others waiting. */
 #define PAGES_MAX	64
 
+/* Bits of an event's common_flags: Linux's enum trace_flag_type. */
+#define IN_HARDIRQ	0x08
+#define IN_SOFTIRQ	0x10
+#define IN_NMI		0x40
+
 /* A field that the event lacks is 0. */
 static uint64_t field(struct tep_event *event, const struct tep_record *record, const char *name)
 {
@@ -40,6 +45,10 @@ static struct access *append(struct tracer *tracer, const struct tep_record *rec
 
 static enum access_kind kind_of(const struct tep_event *event)
 {
+	if (strstr(event->name, "queue"))
+		return CALL_QUEUED;
+	if (!strcmp(event->system, "csd"))
+		return strstr(event->name, "entry") ? CALL_BEGUN : CALL_ENDED;
 	if (strstr(event->name, "read"))
 		return ACCESS_READ;
 	if (strstr(event->name, "write"))
@@ -50,6 +59,7 @@ static enum access_kind kind_of(const struct tep_event *event)
 static void take_access(struct tracer *tracer, struct tep_event *event,
 			const struct tep_record *record)
 {
+	const uint64_t flags = field(event, record, "common_flags");
 	struct access *access = append(tracer, record);
 
 	access->kind = kind_of(event);
@@ -57,8 +67,11 @@ static void take_access(struct tracer *tracer, struct tep_event *event,
 	access->wants_stack = tracer->stacks;
 	access->pid = field(event, record, access->by_pmcx ? "pid" : "common_pid");
 	access->msr = field(event, record, "msr");
-	access->value = field(event, record, "val");
+	access->value = field(event, record, access->kind >= CALL_QUEUED ? "csd" : "val");
 	if (!access->by_pmcx) {
+		if (flags & (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI))
+			access->pid = NO_PID;
+		access->in_nmi = flags & IN_NMI;
 		access->faulted = field(event, record, "failed");
 		return;
 	}

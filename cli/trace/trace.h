@@ -11,7 +11,14 @@ enum access_kind {
 	ACCESS_RESTORE,
 	ACCESS_DENIED,
 	ACCESS_LOST,
+	/* No accesses, but the steps of a call from one CPU to another. */
+	CALL_QUEUED,
+	CALL_BEGUN,
+	CALL_ENDED,
 };
+
+/* For what an interrupt did, on behalf of nobody known. */
+#define NO_PID	(-1)
 
 /**
  * struct access - one event, or a gap among them
@@ -21,12 +28,13 @@ enum access_kind {
  * @by_pmcx: or else by the kernel, msr.ko included
  * @faulted: of the kernel's
  * @wants_stack: its backtrace is yet to come
+ * @in_nmi: and so no part of any call that it interrupted
  * @ring: the CPU that recorded it
  * @cpu: whose register it is
- * @pid: of the task that ran, or that asked pmcx
+ * @pid: of the task that made the access or asked for it, or NO_PID
  * @msr: the address
  * @reason: why it was denied
- * @value: for a gap, the events lost, or 0 if unknown
+ * @value: for a gap, the events lost, or 0 if unknown; for a call, its address
  * @old: what a write by pmcx found
  * @skipped: the bits that a restore left, because someone else had changed them
  * @stack: return addresses, which end with 0; or NULL
@@ -38,6 +46,7 @@ struct access {
 	bool by_pmcx;
 	bool faulted;
 	bool wants_stack;
+	bool in_nmi;
 	int ring;
 	int cpu;
 	int pid;
@@ -79,6 +88,12 @@ void tracer_close(struct tracer *tracer);
 
 /* Adds what the kernel has to the queue. Returns whether it may have more. */
 bool tracer_read(struct tracer *tracer);
+
+/*
+ * To be given every event, in the order of time. It credits an access to the task that
+ * called on its CPU for it, and returns false for an event that is only such a call.
+ */
+bool follow_calls(struct access *access);
 
 /* @tasks is the text of tracefs's saved_cmdlines. */
 void print_access(struct tep_handle *tep, const struct access *access, const char *tasks);
