@@ -38,6 +38,15 @@ test_built_for_another_kernel()
 	assert_match 'FAIL +module +not built for this kernel: .*old.ko is for 4' "$out"
 }
 
+test_the_callers_path_does_not_choose_modinfo()
+{
+	printf '#!/bin/sh\ntouch %s\n' "$tmp/ran" >"$tmp/modinfo"
+	chmod +x "$tmp/modinfo"
+	PATH=$tmp:$PATH exits 1 pmcx doctor --module pmcx.ko
+	assert_match 'FAIL +module +not loaded.*next: sudo insmod' "$out"
+	exits 1 test -e "$tmp/ran"
+}
+
 test_a_signature_matters_only_if_enforced()
 {
 	head -c -28 pmcx.ko >"$tmp/pmcx.ko"

@@ -20,12 +20,14 @@ typedef int method(int dev, const struct pmcx_info *info, int cpu, struct trial 
  * struct survey - the trials of all CPUs that this process may use
  * @cpus: those
  * @faulty: where a counter miscounted every time
+ * @overwritten: where another tool wrote one during any try
  * @fault: the first such trial
  * @fewest: counters that were free on any
  */
 struct survey {
 	struct pmcx_cpus cpus;
 	struct pmcx_cpus faulty;
+	struct pmcx_cpus overwritten;
 	struct trial fault;
 	unsigned int fewest;
 };
@@ -58,9 +60,11 @@ static int best_trial(method *try, int dev, const struct pmcx_info *info, int cp
 
 		if (err)
 			return err;
-		if (trial.nr_counters > best->nr_counters ||
+		if (trial.overwritten || trial.nr_counters > best->nr_counters ||
 		    (trial.nr_counters == best->nr_counters && !trial.wrong))
 			*best = trial;
+		if (trial.overwritten)
+			break;
 	}
 	return 0;
 }
@@ -81,6 +85,10 @@ static int run_survey(method *try, int dev, const struct pmcx_info *info, struct
 		if (err)
 			break;
 		pmcx_cpus_add(&survey->cpus, cpu);
+		if (trial.overwritten) {
+			pmcx_cpus_add(&survey->overwritten, cpu);
+			continue;
+		}
 		survey->fewest = MIN(survey->fewest, trial.nr_counters);
 		if (trial.wrong)
 			pmcx_cpus_add(&survey->faulty, cpu);
@@ -117,11 +125,22 @@ static void report_fault(const char *check, const struct survey *survey, bool nu
 	free(cpus);
 }
 
+static void report_overwritten(const char *check, const struct survey *survey)
+{
+	char *cpus = cli_cpu_list(&survey->overwritten);
+
+	finding(check, VERDICT_FAIL, "another tool wrote the counters' registers on CPU %s", cpus);
+	next("sudo find /proc/[0-9]*/fd -lname '/dev/cpu/*/msr*'");
+	free(cpus);
+}
+
 static void report_survey(const char *check, const struct survey *survey, bool numbered)
 {
 	char *cpus = cli_cpu_list(&survey->cpus);
 
-	if (survey->fault.wrong)
+	if (pmcx_cpus_count(&survey->overwritten))
+		report_overwritten(check, survey);
+	else if (survey->fault.wrong)
 		report_fault(check, survey, numbered);
 	else if (survey->fewest)
 		finding(check, VERDICT_OK, "%u counter%s counted a known loop on CPU %s",

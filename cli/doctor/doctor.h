@@ -49,11 +49,13 @@ void check_counters(int dev, const struct pmcx_info *info);
  * @nr_counters: that were free
  * @wrong: a bit for each that miscounted
  * @seen: the count of one of those
+ * @overwritten: another tool wrote the registers of one
  */
 struct trial {
 	unsigned int nr_counters;
 	uint32_t wrong;
 	uint64_t seen;
+	bool overwritten;
 };
 
 /* Each runs the loop on @cpu, where the caller is pinned, and fails as the library does. */

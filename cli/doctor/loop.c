@@ -24,9 +24,13 @@ static struct pmcx_event instructions(void)
 	};
 }
 
-static void add_count(struct trial *trial, uint64_t count)
+/* A count with a mark says nothing of its counter, unless that is stuck or overwritten. */
+static void add_count(struct trial *trial, uint64_t count, uint32_t marks)
 {
-	if (count < LOOP_INSTRUCTIONS || count > LOOP_INSTRUCTIONS + SLACK) {
+	trial->overwritten |= !!(marks & PMCX_COUNT_OVERWRITTEN);
+	if (marks && !(marks & PMCX_COUNT_STUCK))
+		return;
+	if (marks || count < LOOP_INSTRUCTIONS || count > LOOP_INSTRUCTIONS + SLACK) {
 		trial->wrong |= 1U << trial->nr_counters;
 		trial->seen = count;
 	}
@@ -62,8 +66,8 @@ int try_shared(int dev, const struct pmcx_info *info __attribute__((unused)),
 	loop();
 	err = err ?: pmcx_set_stop(set) ?: pmcx_set_read(set, counts);
 	for (unsigned int i = 0; i < MAX_PROBES && !err; i++)
-		if (counts[i].time_counted && !(counts[i].status & PMCX_COUNT_PARTIAL))
-			add_count(trial, counts[i].value);
+		if (counts[i].time_counted || counts[i].status)
+			add_count(trial, counts[i].value, counts[i].status);
 	pmcx_set_close(set);
 	return err;
 }
@@ -73,17 +77,20 @@ int try_pooled(int dev, const struct pmcx_info *info __attribute__((unused)),
 {
 	struct pmcx_set *set = open_copies(dev, 1, PMCX_SET_POOL_ONLY | PMCX_SET_USER_READ);
 	uint64_t before = 0, after = 0;
-	int marks;
+	struct pmcx_count total;
+	int err;
 
 	if (!set)
 		return -errno;
-	marks = pmcx_set_values(set, &before);
+	err = pmcx_set_values(set, &before);
 	loop();
-	marks = marks ?: pmcx_set_values(set, &after);
-	if (!marks)
-		add_count(trial, after - before);
+	err = err < 0 ? err : pmcx_set_values(set, &after);
+	/* RDPMC knows nothing of a mark that the module has yet to find. */
+	err = err < 0 ? err : pmcx_set_read(set, &total);
+	if (!err)
+		add_count(trial, after - before, total.status);
 	pmcx_set_close(set);
-	return marks < 0 ? marks : 0;
+	return err;
 }
 
 static int count_raw(struct pmcx_pmc *pmc, unsigned int counters, int cpu, struct trial *trial)
@@ -100,7 +107,7 @@ static int count_raw(struct pmcx_pmc *pmc, unsigned int counters, int cpu, struc
 	for (unsigned int i = 0; i < counters && !err; i++) {
 		err = pmcx_pmc_count(pmc, cpu, i, &count);
 		if (!err)
-			add_count(trial, count);
+			add_count(trial, count, 0);
 	}
 	return err;
 }

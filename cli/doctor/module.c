@@ -2,15 +2,13 @@
 /* Why the module is not loaded. It only looks, and never tries to load it. */
 #include <libgen.h>
 #include <limits.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "doctor.h"
-
-#define MODINFO		"PATH=$PATH:/usr/sbin:/sbin modinfo -- \"$PMCX_MODULE\" 2>/dev/null"
-#define NOT_FOUND	127
 
 /**
  * struct module - the file that would be loaded
@@ -26,18 +24,47 @@ struct module {
 	char signer[LINE_SIZE];
 };
 
+/* Doctor often runs as root, so the caller's PATH and environment have no say. */
+static pid_t spawn_modinfo(const char *name, int output)
+{
+	static const char *const paths[] = { "/usr/sbin/modinfo", "/sbin/modinfo" };
+	char *const argv[] = { "modinfo", "--", (char *)name, NULL }, *const no_variables[] = { NULL };
+	posix_spawn_file_actions_t actions;
+	pid_t pid = -1;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(paths) && pid < 0; i++)
+		if (posix_spawn(&pid, paths[i], &actions, NULL, argv, no_variables))
+			pid = -1;
+	posix_spawn_file_actions_destroy(&actions);
+	return pid;
+}
+
 /* @name is a module's, or a path. Returns false if modinfo is missing. */
 static bool inspect(struct module *module, const char *name)
 {
-	FILE *pipe = setenv("PMCX_MODULE", name, 1) ? NULL : popen(MODINFO, "re");
-	char *text = read_text(pipe);
-	const int status = pipe ? pclose(pipe) : -1;
+	FILE *output;
+	int ends[2];
+	char *text;
+	pid_t pid;
+
+	if (pipe2(ends, O_CLOEXEC))
+		cli_die("cannot run modinfo: %m");
+	pid = spawn_modinfo(name, ends[1]);
+	close(ends[1]);
+	output = cli_allocated(fdopen(ends[0], "r"));
+	text = read_text(output);
+	fclose(output);
+	if (pid > 0)
+		waitpid(pid, NULL, 0);
 
 	find_value(text, "filename", module->path);
 	find_value(text, "signer", module->signer);
 	*strchrnul(find_value(text, "vermagic", module->release), ' ') = '\0';
 	free(text);
-	return pipe && WEXITSTATUS(status) != NOT_FOUND;
+	return pid > 0;
 }
 
 /* In a build tree, it is beside the command. */
