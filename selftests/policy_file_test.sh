@@ -72,6 +72,63 @@ test_files_as_people_save_them_are_alike()
 	done
 }
 
+test_an_allowlist_is_a_stream_of_numbers()
+{
+	local list=(0xe7 1 0xe00 0xffffffffffffffff 0xc0010015 +0xf000000 0x10 0) columns
+
+	for columns in 1 2 3 4 8; do
+		xargs -n $columns <<<"${list[*]}" >"$tmp/policy"
+		succeeds check
+		assert_eq 'MPERF: narrowed to reading
+HWCR: write mask narrowed to 0x2000000
+entries: 4, writable: 2, not in the catalogue: 1, narrowed or left out: 2' "$(cut -d' ' -f2- <<<"$out")"
+	done
+}
+
+test_what_controls_the_kernel_is_left_out()
+{
+	local addresses=(0 1 0x1c 0xb0 0xb1 0xed 0xee 0xef 0x105 0x119 0x17f 0x180 0x2b8 0x2ba 0x2bc
+		0x2c2 0x2c4 0x2c6 0x2d6 0x360 0x4f0 0x4f8 0xc80 0xca0 0xd0f 0xd4f 0xd8f 0x1257
+		0xc000027f 0xc00002ff 0xc0000408 0xc0000410 0xc001001f 0xc0010022 0xc0010044
+		0xc0010073 0xc0010074 0xc0010141 0xc0010400 0xc0011003 0xc001100c 0xc0011028)
+
+	need amd
+	policy_file 'read TSC' "${addresses[@]/#/write }"
+	succeeds check
+	assert_eq ${#addresses[@]} "$(grep -c 'left out: it controls the kernel' <<<"$out")"
+	assert_match 'entries: 1, writable: 0,' "$out"
+}
+
+test_an_address_that_is_under_a_lease_is_reported()
+{
+	policy_file 'write 0x1a6' 'write 0x3e0 mask 1' 'write 0x329' 'write 0xc81' 'write 0xc90' \
+		'write 0xd50' 'write 0xc0000200' 'write 0x19b' \
+		'read 0x1a7' 'write L3_CBM1' 'write SNOOP_RSP_0 mask 1'
+	succeeds check
+	assert_eq '-:2: OFFCORE_RSP_0: narrowed to writes under the core PMU lease
+-:3: OMR_0: narrowed to writes under the core PMU lease
+-:4: PERF_METRICS: narrowed to reading
+-:5: L3_QOS_CFG: narrowed to writes under the QoS lease
+-:6: L3_CBM0: narrowed to writes under the QoS lease
+-:7: MBA_THRTL0: narrowed to writes under the QoS lease
+-:8: MBA_BW0: narrowed to writes under the QoS lease
+-:9: THERM_INTERRUPT: narrowed to reading
+-: entries: 11, writable: 8, not in the catalogue: 0, narrowed or left out: 8' "$out"
+}
+
+# Stored policies have these patterns, and must not come to open more.
+test_a_pattern_keeps_its_meaning()
+{
+	local pattern
+
+	need amd
+	for pattern in 'read *=354' 'write *=101' 'write L3_*=2' 'write l3_cbm*=16'; do
+		policy_file "${pattern%=*}"
+		succeeds check
+		assert_match "^-: entries: ${pattern#*=}," "$out"
+	done
+}
+
 test_a_mistake_gets_its_line_and_cause()
 {
 	rejects APERF 'read TSC' 'read APREF'
@@ -92,13 +149,17 @@ test_a_mistake_gets_its_line_and_cause()
 
 test_a_mistake_in_an_allowlist_gets_its_line_and_cause()
 {
-	list_rejects 'no write mask' 0xe7
+	list_rejects '0xe7 has no write mask' 0xe7
+	list_rejects '0xe7 has no write mask' $'0xe7 # MPERF\n0xe8 # APERF'
+	list_rejects '0xe8 has no write mask' $'0xe7 0 0xe8\n'
+	list_rejects 'another write mask on line 2' '0xe00 1 0xe00 2'
 	list_rejects "address 'c0010015' is not a number" 'c0010015 0'
 	list_rejects 'above 0xffffffff$' '0x100000010 0'
 	list_rejects "mask '-1' is not a number" '0xe7 -1'
 	list_rejects 'mask .* is above' '0xe7 0x1ffffffffffffffff'
 	list_rejects 'comment starts with #' '0xe7 0 "MPERF"'
-	list_rejects 'third column hides bits' '0xe7 0 0xff'
+	list_rejects 'third column hides bits' '0xe7 0 0x00000000000000ff'
+	list_rejects 'third column hides bits' '0xe7 0 0xff00000000'
 	printf '0xe00 1\n0xe00 3\n' >"$tmp/policy"
 	refused 1 '2: 0xe00 has another write mask on line 1' check
 	echo '0xe7 0 0xffffffffffffffff' >"$tmp/policy"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The catalogue, and the names of its registers and fields. */
+#include <cpuid.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,14 +18,28 @@ const struct pmcx_register *pmcx_register_at(unsigned int index)
 	return index < PMCX_CATALOGUE_ROWS ? &pmcx_catalogue[index] : NULL;
 }
 
+/* As pmcx_address_reused() wants it. CPUID is slow in a VM, so only where it matters. */
+static unsigned int model_for(uint32_t msr)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	if (!pmcx_reuse_find(msr))
+		return 0;
+	__cpuid(0, eax, ebx, ecx, edx);
+	if (ebx != signature_INTEL_ebx)
+		return 0;
+	__cpuid(1, eax, ebx, ecx, edx);
+	return (eax >> 8 & 0xf) == 6 ? (eax >> 12 & 0xf0) | (eax >> 4 & 0xf) : 0;
+}
+
 const struct pmcx_register *pmcx_register_find(uint32_t msr)
 {
-	return pmcx_catalogue_find(msr);
+	return pmcx_catalogue_find_on(msr, model_for(msr));
 }
 
 const char *pmcx_register_name(uint32_t msr, char name[PMCX_REGISTER_NAME_MAX])
 {
-	pmcx_catalogue_name(msr, name);
+	pmcx_catalogue_name_on(msr, model_for(msr), name);
 	return name;
 }
 
@@ -112,15 +127,25 @@ static int unknown_register(const char *text)
 			 best->count > 1 ? "0" : "");
 }
 
-int pmcx_register_parse(const char *text, uint32_t *msr)
+static int parse_name(const char *text, uint32_t *msr)
 {
 	const char *name = without("MSR_", text);
+
+	if (!find_name(name, false, msr) && !find_name(name, true, msr))
+		return unknown_register(text);
+	if (!pmcx_register_find(*msr))
+		return pmcx_fail(-ENODEV, "%s: absent on this CPU, which has another register at %#x",
+				 text, *msr);
+	return 0;
+}
+
+int pmcx_register_parse(const char *text, uint32_t *msr)
+{
 	uint64_t address = 0;
 	int err;
 
 	if (isalpha((unsigned char)*text))
-		return find_name(name, false, msr) || find_name(name, true, msr) ?
-		       0 : unknown_register(text);
+		return parse_name(text, msr);
 
 	err = pmcx_number_parse(text, &address);
 	if (err == -EINVAL)

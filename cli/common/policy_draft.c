@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <errno.h>
+#include <linux/pmcx/catalogue/reused.h>
 #include <string.h>
 
 #include "common/cli.h"
@@ -10,14 +11,15 @@ int draft_add_rule(struct draft *draft, uint32_t msr, uint64_t write_mask)
 	struct draft_entry *entry = draft->entries + draft->nr_entries;
 
 	/* Neighbouring fields of a register count as one entry. */
-	if (draft->nr_entries && entry[-1].line == draft->line && entry[-1].rule.msr == msr &&
-	    write_mask & ~entry[-1].rule.write_mask) {
+	if (!draft->allowlist && draft->nr_entries && entry[-1].line == draft->line &&
+	    entry[-1].rule.msr == msr && write_mask & ~entry[-1].rule.write_mask) {
 		entry[-1].rule.write_mask |= write_mask;
 		return 0;
 	}
 	if (draft->nr_entries == PMCX_MAX_RULES)
 		return pmcx_fail(-ERANGE, "past the limit of %d entries", PMCX_MAX_RULES);
-	*entry = (struct draft_entry){ { msr, draft->gid, write_mask }, draft->line };
+	*entry = (struct draft_entry){ { msr, draft->gid, write_mask }, draft->line,
+				       draft->by_address };
 	draft->nr_entries++;
 	return 0;
 }
@@ -51,28 +53,41 @@ static void note(const struct draft *draft, const struct draft_entry *entry, con
 	putc('\n', notes);
 }
 
+#define LEFT_OUT	"left out: it controls the kernel or holds its addresses"
+#define ELSEWHERE	"; some older Intel CPUs have another register there, and keep the entry"
+
+static const char *const under_lease[] = {
+	[PMCX_LEASE_PMU] = "narrowed to writes under the core PMU lease",
+	[PMCX_LEASE_QOS] = "narrowed to writes under the QoS lease",
+};
+
 /* Returns false if nothing is left of the entry. */
 static bool fit_under_ceiling(const struct draft *draft, struct draft_entry *entry)
 {
 	const struct pmcx_register *reg = pmcx_register_find(entry->rule.msr);
-	uint64_t ceiling;
+	const uint64_t asked = entry->rule.write_mask;
+	bool leased;
 
 	if (!reg)
 		return true;
 	if (reg->access == PMCX_ACCESS_FORBIDDEN) {
-		note(draft, entry, "left out: it controls the kernel or holds its addresses", 0);
+		note(draft, entry, pmcx_reuse_find(entry->rule.msr) ? LEFT_OUT ELSEWHERE : LEFT_OUT,
+		     0);
 		draft->file->narrowed++;
 		return false;
 	}
 
-	ceiling = pmcx_register_ceiling(reg);
-	if (entry->rule.write_mask & ~ceiling) {
-		entry->rule.write_mask &= ceiling;
+	entry->rule.write_mask &= pmcx_register_ceiling(reg);
+	if (entry->rule.write_mask != asked)
 		note(draft, entry, entry->rule.write_mask ? "write mask narrowed to %#llx" :
 							    "narrowed to reading",
 		     entry->rule.write_mask);
-		draft->file->narrowed++;
-	}
+
+	/* Whoever gave only the address may count on a write that needs no lease. */
+	leased = entry->rule.write_mask && entry->by_address && reg->by_name && reg->lease;
+	if (leased)
+		note(draft, entry, under_lease[reg->lease], 0);
+	draft->file->narrowed += leased || entry->rule.write_mask != asked;
 	return true;
 }
 

@@ -8,13 +8,15 @@
 struct draft_entry {
 	struct pmcx_rule rule;
 	unsigned int line;
+	bool by_address;
 };
 
-/* What is added is for @gid, and comes from @line. */
+/* What is added is for @gid, and comes from @line, where it stood as an address or a name. */
 struct draft {
 	struct cli_policy_file *file;
 	unsigned int line;
 	uint32_t gid;
+	bool by_address;
 	bool allowlist;
 	unsigned int nr_entries;
 	unsigned int nr_grants;

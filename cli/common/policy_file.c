@@ -45,16 +45,25 @@ static int add_matches(struct draft *draft, const char *pattern, bool write)
 		const struct pmcx_register *reg = pmcx_register_at(row);
 		const uint64_t mask = write ? pmcx_register_ceiling(reg) : 0;
 
-		if (reg->access == PMCX_ACCESS_FORBIDDEN || (write && !mask))
+		if (reg->access == PMCX_ACCESS_FORBIDDEN || (write && !mask) ||
+		    (reg->by_name && strncasecmp(pattern, reg->name, strlen(reg->name)) != 0))
 			continue;
 		for (uint32_t i = 0; i < reg->count && err != -ERANGE; i++) {
 			const uint32_t msr = reg->msr + i * reg->stride;
 
-			if (!fnmatch(pattern, pmcx_register_name(msr, name), FNM_CASEFOLD))
-				err = draft_add_rule(draft, msr, mask);
+			/* This CPU may have another register at the address, and so another name. */
+			snprintf(name, sizeof(name), reg->count > 1 ? "%s%u" : "%s", reg->name, i);
+			if (!fnmatch(pattern, name, FNM_CASEFOLD))
+				err = pmcx_register_find(msr) ? draft_add_rule(draft, msr, mask) : 0;
 		}
 	}
 	return err;
+}
+
+/* An entry for a register that this CPU lacks does no harm. */
+static int unless_absent(int err)
+{
+	return err == -ENODEV ? 0 : err;
 }
 
 static int add_register(struct draft *draft, const char *text, bool write)
@@ -63,11 +72,13 @@ static int add_register(struct draft *draft, const char *text, bool write)
 	struct pmcx_bits bits;
 	int err;
 
+	draft->by_address = false;
 	if (strpbrk(text, "*?["))
 		return add_matches(draft, text, write);
+	draft->by_address = isdigit((unsigned char)text[0]);
 	err = pmcx_bits_parse(text, &bits);
 	if (err)
-		return err;
+		return unless_absent(err);
 	if (!write && bits.mask != UINT64_MAX)
 		return pmcx_fail(-EINVAL, "a register is read whole; drop the field from %s", text);
 
@@ -93,9 +104,12 @@ static int parse_write(struct draft *draft, char *word, char **rest)
 	uint32_t msr;
 	int err;
 
-	if (next && !strcasecmp(next, "mask"))
-		return pmcx_register_parse(word, &msr) ?: expect_number(rest, "mask", &mask) ?:
-		       draft_add_rule(draft, msr, mask);
+	if (next && !strcasecmp(next, "mask")) {
+		draft->by_address = isdigit((unsigned char)word[0]);
+		return unless_absent(pmcx_register_parse(word, &msr) ?:
+				     expect_number(rest, "mask", &mask) ?:
+				     draft_add_rule(draft, msr, mask));
+	}
 
 	for (err = add_register(draft, word, true); next && !err; next = next_word(rest)) {
 		/* Taken for an address, a mask would open two registers whole. */
@@ -189,27 +203,69 @@ static int parse_statement(struct draft *draft, const char *keyword, char **rest
 			 keyword);
 }
 
-/* Lists from 2015 have a third column, the bits that may be read. */
-static int parse_allowlist_entry(struct draft *draft, const char *address, char **rest)
-{
-	const char *second = next_word(rest), *third = next_word(rest);
-	uint64_t msr, write_mask, read_mask = UINT64_MAX;
-	int err;
+/* An allowlist is a stream of numbers. An address waits here, while @word, for its mask. */
+struct address {
+	const char *word;
+	uint64_t msr;
+	unsigned int line;
+};
 
-	if (cli_c_number(address, UINT32_MAX, &msr))
-		return pmcx_fail(-EINVAL, "the address %s", pmcx_error());
-	if (!second)
-		return pmcx_fail(-EINVAL, "%s has no write mask; 0 allows reading only", address);
-	if (cli_c_number(second, UINT64_MAX, &write_mask))
+/* The kernel's parser takes a plus sign. */
+static int list_number(const char *word, uint64_t max, uint64_t *number)
+{
+	return cli_c_number(word + (word[0] == '+'), max, number);
+}
+
+static int no_mask(struct draft *draft, const struct address *address)
+{
+	draft->line = address->line;
+	return pmcx_fail(-EINVAL, "%.64s has no write mask; 0 allows reading only", address->word);
+}
+
+/* Lists from 2015 have a third column, the bits that may be read. It is wider than an address. */
+static bool is_read_mask(const char *word, const char *rest, uint64_t *mask)
+{
+	return !rest[strspn(rest, BLANKS)] && !list_number(word, UINT64_MAX, mask) &&
+	       (*mask > UINT32_MAX || strlen(word) == strlen("0x") + 16);
+}
+
+static int parse_address(struct draft *draft, struct address *address, const char *word,
+			 bool first)
+{
+	*address = (struct address){ .word = word, .line = draft->line };
+	if (!list_number(word, UINT32_MAX, &address->msr))
+		return 0;
+	if (!first && !isdigit((unsigned char)word[0]))
+		return pmcx_fail(-EINVAL, "'%.64s' is no address; a comment starts with #", word);
+	return pmcx_fail(-EINVAL, "the address %s", pmcx_error());
+}
+
+static int parse_mask(struct draft *draft, struct address *address, const char *word)
+{
+	uint64_t mask;
+
+	if (list_number(word, UINT64_MAX, &mask))
 		return pmcx_fail(-EINVAL, "the write mask %s", pmcx_error());
-	if (third && cli_c_number(third, UINT64_MAX, &read_mask))
-		return pmcx_fail(-EINVAL, "'%.64s' is no read mask; a comment starts with #",
-				 third);
-	if (read_mask != UINT64_MAX)
-		return pmcx_fail(-EINVAL,
-				 "the third column hides bits, but reads are whole; drop it");
-	err = expect_end(rest);
-	return err ?: draft_add_rule(draft, msr, write_mask);
+	address->word = NULL;
+	draft->by_address = true;
+	return draft_add_rule(draft, address->msr, mask);
+}
+
+static int parse_numbers(struct draft *draft, struct address *address, char *word, char **rest)
+{
+	uint64_t read_mask;
+	int err = 0;
+
+	for (unsigned int column = 1; word && !err; word = next_word(rest), column++) {
+		if (address->word)
+			err = parse_mask(draft, address, word);
+		else if (column != 3 || !is_read_mask(word, *rest, &read_mask))
+			err = parse_address(draft, address, word, column == 1);
+		else if (read_mask != UINT64_MAX)
+			err = pmcx_fail(-EINVAL,
+					"the third column hides bits, but reads are whole; drop it");
+	}
+	return err;
 }
 
 static int parse_header(const char *word, char **rest)
@@ -228,36 +284,49 @@ static int parse_header(const char *word, char **rest)
 }
 
 /* Takes a line off @text, without its comment. It ends with LF, CRLF or CR. */
-static char *next_line(char **text)
+static char *next_line(char **text, bool *commented)
 {
 	char *line = *text, *end = line + strcspn(line, "\r\n");
 
 	*text = end + (end[0] == '\r' && end[1] == '\n' ? 2 : !!end[0]);
 	*end = '\0';
+	*commented = strchr(line, '#');
 	return strsep(&line, "#");
 }
 
 static int parse_lines(struct draft *draft, char *text)
 {
-	bool first = true;
+	struct address address = {};
+	bool first = true, commented;
 	int err = 0;
 
 	while (*text && !err) {
-		char *rest, *word = strtok_r(next_line(&text), BLANKS, &rest);
+		char *rest, *word = strtok_r(next_line(&text, &commented), BLANKS, &rest);
 
 		draft->line++;
-		if (!word)
-			continue;
-		if (first)
-			draft->allowlist = isdigit((unsigned char)word[0]);
+		if (word && first)
+			draft->allowlist = isdigit((unsigned char)word[word[0] == '+']);
 		if (draft->allowlist)
-			err = parse_allowlist_entry(draft, word, &rest);
-		else
+			err = parse_numbers(draft, &address, word, &rest);
+		else if (word)
 			err = first ? parse_header(word, &rest) :
 				      parse_statement(draft, word, &rest);
-		first = false;
+		first &= !word;
+
+		/* As in msr-safe. A list of addresses alone would otherwise give masks. */
+		if (!err && commented && address.word)
+			err = no_mask(draft, &address);
 	}
-	return err ?: draft_finish(draft);
+	return err ?: address.word ? no_mask(draft, &address) : draft_finish(draft);
+}
+
+/* A policy that loses all its entries to the ceiling still replaces the one in force. */
+static bool says_nothing(const struct draft *draft)
+{
+	const struct pmcx_policy *policy = &draft->file->policy;
+
+	return !policy->nr_rules && !policy->nr_grants && policy->budget == PMCX_DEFAULT_BUDGET &&
+	       (draft->allowlist || !draft->file->narrowed);
 }
 
 int cli_policy_parse(struct cli_policy_file *file, const char *text, size_t size)
@@ -279,7 +348,7 @@ int cli_policy_parse(struct cli_policy_file *file, const char *text, size_t size
 	err = parse_lines(draft, copy);
 	if (err)
 		pmcx_fail(err, "%s:%u: %s", file->name, draft->line, pmcx_error());
-	else if (!policy->nr_rules && !policy->nr_grants && policy->budget == PMCX_DEFAULT_BUDGET)
+	else if (says_nothing(draft))
 		err = pmcx_fail(-ENODATA, "%s: no live entry: %s; see: pmcx policy reset",
 				file->name, file->narrowed ? "all its registers are forbidden" :
 							     "it is empty, or all comments");

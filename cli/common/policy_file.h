@@ -15,7 +15,7 @@
  * @gid: whom it is for until a "group" line, or PMCX_EVERYONE
  * @notes: gets a line for each entry that does not count as written; may be NULL
  * @policy: the result, for pmcx_policy_free(). Its rules are sorted and distinct
- * @narrowed: entries that lost some or all of their rights to the ceiling
+ * @narrowed: entries that lost some or all of their rights to the ceiling or a lease
  */
 struct cli_policy_file {
 	const char *name;

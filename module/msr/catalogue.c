@@ -22,10 +22,18 @@ const struct pmcx_reg pmcx_unknown_reg = {
 };
 
 static struct pmcx_reg *all_regs;
+static struct pmcx_reg ls_cfg;
+
+/* The model of an Intel CPU of family 6; otherwise 0. */
+unsigned int pmcx_intel_model(void)
+{
+	return boot_cpu_data.x86_vendor == X86_VENDOR_INTEL && boot_cpu_data.x86 == 6 ?
+	       boot_cpu_data.x86_model : 0;
+}
 
 bool pmcx_reg_forbidden(u32 msr)
 {
-	const struct pmcx_register *row = pmcx_catalogue_find(msr);
+	const struct pmcx_register *row = pmcx_catalogue_find_on(msr, pmcx_intel_model());
 
 	return row && row->access == PMCX_ACCESS_FORBIDDEN;
 }
@@ -34,7 +42,7 @@ void pmcx_reg_name(u32 msr, char name[PMCX_REGISTER_NAME_MAX])
 {
 	/* The whole array goes into a trace record. */
 	memset(name, 0, PMCX_REGISTER_NAME_MAX);
-	pmcx_catalogue_name(msr, name);
+	pmcx_catalogue_name_on(msr, pmcx_intel_model(), name);
 }
 
 /* A number that the CPUs which are known to share the register have in common. */
@@ -90,11 +98,27 @@ static void __init add_row(const struct pmcx_register *row, struct pmcx_reg *reg
 
 		describe(reg, row);
 		reg->msr = row->msr + n * row->stride;
+		if (pmcx_address_reused(reg->msr, pmcx_intel_model()))
+			continue;
 		reg->present = n < present;
 		if (reg->present && reg->lease)
 			pmcx_lease_enrol(reg);
 		hash_add(pmcx_regs, &reg->node, reg->msr);
 	}
+}
+
+/*
+ * LS_CFG is undocumented, so a site entry decides on it. But before Zen 2 the
+ * kernel stops speculative store bypass with one of its bits.
+ */
+static void __init guard_ls_cfg(void)
+{
+	const unsigned int family = boot_cpu_data.x86;
+
+	ls_cfg = pmcx_unknown_reg;
+	ls_cfg.msr = MSR_AMD64_LS_CFG;
+	ls_cfg.ceiling = ~BIT_ULL(family == 0x15 ? 54 : family == 0x16 ? 33 : 10);
+	hash_add(pmcx_regs, &ls_cfg.node, ls_cfg.msr);
 }
 
 int __init pmcx_catalogue_init(void)
@@ -112,6 +136,8 @@ int __init pmcx_catalogue_init(void)
 			add_row(&pmcx_catalogue[i], &all_regs[nr]);
 		nr += addresses_of(&pmcx_catalogue[i]);
 	}
+	if (boot_cpu_has(X86_FEATURE_LS_CFG_SSBD))
+		guard_ls_cfg();
 	return 0;
 }
 

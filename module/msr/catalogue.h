@@ -20,7 +20,7 @@
  * @command: the bits that act when set
  * @lock: the bits that cannot be cleared
  * @counter: the bits that count
- * @row: in the catalogue; NULL in pmcx_unknown_reg
+ * @row: in the catalogue; NULL for an address that it lacks
  *
  * All are constant once the module is loaded.
  */
@@ -67,6 +67,7 @@ static inline u64 pmcx_reg_steady(const struct pmcx_reg *reg)
 	return reg->ceiling & ~(reg->command | reg->counter);
 }
 
+unsigned int pmcx_intel_model(void);
 bool pmcx_reg_forbidden(u32 msr);
 void pmcx_reg_name(u32 msr, char name[PMCX_REGISTER_NAME_MAX]);
 u32 pmcx_reg_domain(const struct pmcx_reg *reg, unsigned int cpu);

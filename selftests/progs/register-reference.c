@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints docs/register-reference.md from the catalogue. */
+#include <linux/pmcx/catalogue/reused.h>
 #include <pmcx.h>
 #include <stdio.h>
 
@@ -20,6 +21,15 @@ static const char forbidden_introduction[] =
 	"No policy opens these. They have names so that they can be [traced](tracing.md).\n"
 	"\n"
 	"| Register | Address | Is |\n"
+	"|---|---|---|\n";
+
+static const char reused_introduction[] =
+	"\n## Addresses that older CPUs use otherwise\n"
+	"\n"
+	"On these models of Intel's family 6 the catalogue lacks these addresses, so a site entry\n"
+	"opens them, and the names above are absent.\n"
+	"\n"
+	"| Addresses | Are | Models |\n"
 	"|---|---|---|\n";
 
 static const char *const domains[] = {
@@ -88,6 +98,8 @@ static void print_section(const struct pmcx_register *reg)
 		printf("- Also: `%s`\n", reg->aliases);
 	printf("- Present: %s\n", reg->gate);
 	printf("- Read by: %s\n", readers[reg->access]);
+	if (reg->by_name)
+		printf("- In a policy, a pattern must start with `%s`\n", reg->name);
 	if (pmcx_register_ceiling(reg))
 		printf("- Ceiling for writes: %#llx%s\n", pmcx_register_ceiling(reg),
 		       leases[reg->lease]);
@@ -105,6 +117,14 @@ static void print_row(const struct pmcx_register *reg)
 	printf(" | %s |\n", reg->summary);
 }
 
+static void print_reuse(const struct pmcx_reuse *range)
+{
+	printf(range->last > range->first ? "| %#x to %#x" : "| %#x", range->first, range->last);
+	printf(" | %s |", range->summary);
+	for (const __u8 *model = range->models; *model; model++)
+		printf(" %#x%s", *model, model[1] ? "," : " |\n");
+}
+
 int main(void)
 {
 	fputs(introduction, stdout);
@@ -116,5 +136,9 @@ int main(void)
 	for (unsigned int i = 0; pmcx_register_at(i); i++)
 		if (pmcx_register_at(i)->access == PMCX_ACCESS_FORBIDDEN)
 			print_row(pmcx_register_at(i));
+
+	fputs(reused_introduction, stdout);
+	for (const struct pmcx_reuse *range = pmcx_reuses(); range->first; range++)
+		print_reuse(range);
 	return fflush(stdout) || ferror(stdout);
 }

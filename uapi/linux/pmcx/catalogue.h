@@ -8,6 +8,7 @@
 #define _UAPI_LINUX_PMCX_CATALOGUE_H
 
 #include <linux/pmcx/catalogue/gates.h>
+#include <linux/pmcx/catalogue/reused.h>
 #include <linux/pmcx/register.h>
 
 /* A row of @n registers, @step addresses apart. */
@@ -19,6 +20,7 @@
 
 #define ALIASES(names)		.aliases = names
 #define WRITABLE		.writable = 1
+#define BY_NAME			.by_name = 1
 #define LEASED(class)		.lease = PMCX_LEASE_##class
 #define FIELDS(...)		.fields = (const struct pmcx_field[]){ __VA_ARGS__, {} }
 
@@ -32,17 +34,20 @@ static const struct pmcx_register pmcx_catalogue[] = {
 #include <linux/pmcx/catalogue/amd.h>
 #include <linux/pmcx/catalogue/intel.h>
 #include <linux/pmcx/catalogue/pmu.h>
+#include <linux/pmcx/catalogue/allocation.h>
 #include <linux/pmcx/catalogue/qos.h>
 #include <linux/pmcx/catalogue/forbidden.h>
 };
 
 #define PMCX_CATALOGUE_ROWS	(sizeof(pmcx_catalogue) / sizeof(pmcx_catalogue[0]))
 
-/* The row that has @msr, or NULL. */
-static inline const struct pmcx_register *pmcx_catalogue_find(__u32 msr)
+/* The row that has @msr, or NULL. @model is as for pmcx_address_reused(). */
+static inline const struct pmcx_register *pmcx_catalogue_find_on(__u32 msr, unsigned int model)
 {
 	const struct pmcx_register *row;
 
+	if (pmcx_address_reused(msr, model))
+		return NULL;
 	for (row = pmcx_catalogue; row < pmcx_catalogue + PMCX_CATALOGUE_ROWS; row++) {
 		const __u32 offset = msr - row->msr;
 
@@ -53,9 +58,9 @@ static inline const struct pmcx_register *pmcx_catalogue_find(__u32 msr)
 }
 
 /* Needs snprintf(), and room for PMCX_REGISTER_NAME_MAX. */
-static inline void pmcx_catalogue_name(__u32 msr, char *name)
+static inline void pmcx_catalogue_name_on(__u32 msr, unsigned int model, char *name)
 {
-	const struct pmcx_register *row = pmcx_catalogue_find(msr);
+	const struct pmcx_register *row = pmcx_catalogue_find_on(msr, model);
 
 	if (!row)
 		snprintf(name, PMCX_REGISTER_NAME_MAX, "0x%x", msr);

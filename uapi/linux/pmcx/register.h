@@ -65,6 +65,8 @@ enum pmcx_lease {
  * @access: an enum pmcx_access
  * @lease: an enum pmcx_lease
  * @writable: with PMCX_RIGHT_RAWIO or a rule, in the fields whose kind allows it
+ * @by_name: the first policy files did not know it. So that none of them opens more
+ *	than its author meant, only a pattern that starts with @name matches it
  */
 struct pmcx_register {
 	const char *name;
@@ -80,6 +82,7 @@ struct pmcx_register {
 	__u8 access;
 	__u8 lease;
 	__u8 writable;
+	__u8 by_name;
 };
 
 static inline __u64 pmcx_field_mask(const struct pmcx_field *field)

@@ -12,7 +12,7 @@ extern "C" {
 /* The catalogue's rows in turn; NULL after the last. */
 const struct pmcx_register *pmcx_register_at(unsigned int index);
 
-/* The row with this address, or NULL. */
+/* The row with this address; NULL if there is none, or this CPU has another register there. */
 const struct pmcx_register *pmcx_register_find(uint32_t msr);
 
 /* Writes the register's name, or else its address in hex, and returns @name. */
@@ -21,6 +21,7 @@ const char *pmcx_register_name(uint32_t msr, char name[PMCX_REGISTER_NAME_MAX]);
 /*
  * Takes a name or an alias in any letter case, with or without the kernel's
  * prefixes, or an address in decimal or 0x hex. A failure suggests a name.
+ * The name of a register whose address this CPU uses for another gives -ENODEV.
  */
 int pmcx_register_parse(const char *text, uint32_t *msr);
 

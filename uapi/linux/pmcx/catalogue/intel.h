@@ -10,6 +10,10 @@
 			FIELD(WINDOW, 41, 32, PLAIN)
 #define THERMAL_STATUS	FIELDS(FLAG(HOT, 0, VOLATILE), FLAG(HOT_LOG, 1, VOLATILE), \
 			       FIELD(EVENTS, 15, 2, VOLATILE), FIELD(BELOW_MAX, 22, 16, VOLATILE))
+#define THERMAL_INTERRUPTS \
+	FIELDS(FLAG(HIGH, 0, PLAIN), FLAG(LOW, 1, PLAIN), FIELD(THRESHOLD1, 14, 8, PLAIN), \
+	       FLAG(ENABLE1, 15, PLAIN), FIELD(THRESHOLD2, 22, 16, PLAIN), \
+	       FLAG(ENABLE2, 23, PLAIN), FLAG(POWER_LIMIT, 24, PLAIN))
 
 {
 	REG(PLATFORM_INFO, 0xce, INTEL, PACKAGE, PUBLIC, "Frequency ratios and features"),
@@ -55,6 +59,15 @@
 	REG(PACKAGE_THERM_STATUS, 0x1b1, PKG_THERMAL, PACKAGE, PRIVILEGED,
 	    "Temperature of the package"),
 	THERMAL_STATUS,
+},
+/* The kernel's thermal drivers handle these interrupts, and choose them. */
+{
+	REG(THERM_INTERRUPT, 0x19b, THERMAL, CORE, PRIVILEGED, "Thermal interrupts of the core"),
+	BY_NAME, THERMAL_INTERRUPTS,
+}, {
+	REG(PACKAGE_THERM_INTERRUPT, 0x1b2, PKG_THERMAL, PACKAGE, PRIVILEGED,
+	    "Thermal interrupts of the package"),
+	BY_NAME, THERMAL_INTERRUPTS,
 },
 
 {

@@ -59,6 +59,29 @@
 	FIELDS(EACH_AMD(EN, PLAIN)),
 },
 
+/* Threads, cores or modules share these, by model. perf caches what it wrote to them. */
+#define EXTRA	LEASED(PMU), WRITABLE, BY_NAME, FIELDS(FIELD(MATCH, 63, 0, PLAIN))
+{
+	ROW(OFFCORE_RSP_, 0x1a6, 2, 1, INTEL_EXTRA, UNKNOWN, PRIVILEGED,
+	    "What an offcore response event counts"),
+	EXTRA,
+}, {
+	ROW(OMR_, 0x3e0, 4, 1, INTEL_EXTRA, UNKNOWN, PRIVILEGED,
+	    "What an off-module response event counts"),
+	EXTRA,
+}, {
+	ROW(SNOOP_RSP_, 0x1328, 2, 1, INTEL_EXTRA, UNKNOWN, PRIVILEGED,
+	    "What a snoop response event counts"),
+	EXTRA,
+}, {
+	REG(PERF_METRICS, 0x329, INTEL_METRICS, THREAD, ACTIVITY,
+	    "Top-down shares of the slots, in 255ths"),
+	LEASED(PMU), BY_NAME,
+	FIELDS(FIELD(RETIRING, 7, 0, VOLATILE), FIELD(BAD_SPECULATION, 15, 8, VOLATILE),
+	       FIELD(FRONTEND_BOUND, 23, 16, VOLATILE), FIELD(BACKEND_BOUND, 31, 24, VOLATILE),
+	       FIELD(LEVEL2, 63, 32, VOLATILE)),
+},
+
 {
 	REG(PERF_GLOBAL_STATUS, 0x38e, INTEL_V2, THREAD, ACTIVITY, "Counters that have overflowed"),
 	ALIASES("CORE_PERF_GLOBAL_STATUS"), LEASED(PMU),
