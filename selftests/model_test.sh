@@ -1,13 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/zen5-lbr8,none,intel,hybrid 7.3/zen5
+# rig: 6.1/zen2 6.12/zen5-lbr8-anynmi,zen2-legacy,none,skylake,intel-uncore,hybrid 7.3/zen5
 #
 # The PMU model, judged by Linux's own drivers and perf. pmcx takes no part.
 
 # shellcheck source=selftests/lib/test.sh
 . "$(dirname "$0")/lib/test.sh"
 
-readonly PERF_CTL=0xc0010200 STORAGE=0xc0011020
+readonly LEGACY_CTL=0xc0010000 LEGACY_CTR=0xc0010004 PERF_CTL=0xc0010200 STORAGE=0xc0011020
+readonly ABMC_CFG=0xc00003fd RESCTRL=/sys/fs/resctrl
 
 setup()
 {
@@ -27,10 +28,39 @@ on_cpu0()
 	taskset -pc 0 $BASHPID >/dev/null
 }
 
+# perf_counts ARGUMENT...: what perf stat prints, line by line, in ${counts[@]}.
+perf_counts()
+{
+	succeeds perf stat -x, "$@"
+	mapfile -t counts < <(sed -En 's/^(CPU[0-9]+,)?([^,]+),.*/\2/p' <<<"$err")
+}
+
+# assert_near EXPECTED MARGIN SEEN
+assert_near()
+{
+	assert_between $(($1 - $2)) $(($1 + $2)) "$3"
+}
+
+# retired CPU: its instructions so far, in both modes.
+retired()
+{
+	local modes
+
+	modes=$(modelctl retired "$1")
+	echo $((${modes/ /+}))
+}
+
+mount_resctrl()
+{
+	mount -t resctrl resctrl $RESCTRL
+	defer umount $RESCTRL
+}
+
 test_perf_counts_a_loop_exactly()
 {
-	need pmu
+	need pmu disruptive
 	on_cpu0
+	set_knob /proc/sys/kernel/nmi_watchdog 0
 	succeeds perf stat -x, -e instructions:u,cycles:u,branches:u,branch-misses:u -- loop 1000000
 	assert_eq '1000000 2000000 499978 2' "$(grep -o '^[0-9]\+' <<<"$err" | xargs)"
 }
@@ -45,64 +75,152 @@ test_faults_and_string_instructions_count_once()
 
 test_user_and_kernel_make_the_whole()
 {
-	local user kernel whole
+	local margin=0
 
 	need pmu !hybrid
-	succeeds perf stat -x, -e '{r00c0:u,r00c0:k,r00c0}' -- loop 1000
-	read -r user kernel whole < <(cut -d, -f1 <<<"$err" | xargs)
-	assert_eq 1000 "$user"
-	# Without a global enable, the three counters start one after another.
-	assert_between $((whole * 9 / 10)) $((whole * 11 / 10)) $((user + kernel))
+	# Without a global enable, the three counters start and stop one after another.
+	has intel || has perfmonv2 || margin=500
+	perf_counts -e '{r00c0:u,r00c0:k,r00c0}' -- loop 1000
+	assert_eq 1000 "${counts[0]}"
+	assert_near "${counts[2]}" $margin $((counts[0] + counts[1]))
+}
+
+test_perf_has_as_many_counters_as_the_chip()
+{
+	local general=4 group=branches:u n
+
+	need pmu !hybrid disruptive
+	! has perfctr_core || general=6
+	! has slots || general=8
+	set_knob /proc/sys/kernel/nmi_watchdog 0
+	for ((n = 1; n < general; n++)); do
+		group+=,branches:u
+	done
+	perf_count "{$group}" -- loop 1000000
+	assert_eq $((general * 499978)) "$count"
+	run perf stat -x, -e "{$group,branches:u}" -- loop 1000000
+	assert_match '<not supported>' "$err"
+}
+
+test_only_skylake_has_an_anythread_bit()
+{
+	need intel msr
+	if has slots; then
+		set_knob /sys/module/msr/parameters/allow_writes on
+		exits 4 wrmsr 0x189 0x200000
+	else
+		perf_count cpu/event=0x3c,any=1/u -- loop 1024000
+		assert_near 136000 1 "$count"
+	fi
 }
 
 test_a_wrong_encoding_gives_a_wrong_count()
 {
 	need pmu amd
 	perf_count r01c0:u -- loop 1024000
-	assert_between 186990 187010 "$count"
+	assert_near 187000 1 "$count"
 }
 
 test_flops_need_their_merge_partner()
 {
-	need pmu amd
+	need perfctr_core
 	perf_count r0f03:u -- loop 1000000
 	assert_eq 47000000 "$count"
 }
 
+# The loop is one block of two instructions, and an odd period ends on each in turn.
 test_perf_samples_every_period()
 {
+	local expected=50
+
 	need pmu
+	! has anynmi || expected='25 25'
 	on_cpu0
-	succeeds perf record -q --no-bpf-event -o "$tmp/data" -c 100000 -e instructions:u -- \
+	succeeds perf record -q --no-bpf-event -o "$tmp/data" -c 100001 -e instructions:u -- \
 		loop 5050000
 	succeeds perf script -i "$tmp/data" -F ip,sym
-	assert_eq 50 "$(wc -l <<<"$out")"
-	assert_between 48 50 "$(grep -c _start <<<"$out")"
+	assert_eq 50 "$(grep -c ' _start$' <<<"$out")"
+	assert_eq "$expected" "$(sort <<<"$out" | uniq -c | awk '{ print $1 }' | xargs)"
 }
 
 test_the_nmi_watchdog_has_a_running_counter()
 {
-	local first
+	local at=() first last
 
 	need pmu amd msr
 	assert_eq 1 "$(</proc/sys/kernel/nmi_watchdog)"
-	assert_eq 530076 "$(rdmsr $PERF_CTL)"
-	first=$(rdmsr -c $((PERF_CTL + 1)))
-	assert_between $((first + 1)) $((1 << 48)) $(($(rdmsr -c $((PERF_CTL + 1)))))
+	assert_eq 530076 "$(rdmsr $LEGACY_CTL)"
+	! has perfctr_core || assert_eq 530076 "$(rdmsr $PERF_CTL)"
+	taskset -pc 1 $BASHPID >/dev/null
+	at[0]=$(retired 0) first=$(rdmsr -c $LEGACY_CTR) at[1]=$(retired 0)
+	taskset 1 loop 10000000
+	at[2]=$(retired 0) last=$(rdmsr -c $LEGACY_CTR) at[3]=$(retired 0)
+	assert_between $((2 * (at[2] - at[1]))) $((2 * (at[3] - at[0]))) $((last - first))
 }
 
 test_l3_misses_are_counted_in_the_domain_that_ran()
 {
-	local event=l3_misses misses
+	local event=l3_misses
 
 	need l3
 	! has perfmonv2 || event=l3_lookup_state.l3_miss
 	on_cpu0
-	succeeds perf stat -x, -aA -e $event -- loop 64000000
-	mapfile -t misses < <(cut -d, -f2 <<<"$err")
-	assert_eq 2 ${#misses[@]}
-	assert_between 1000000 1500000 "${misses[0]}"
-	assert_between 0 200000 "${misses[1]}"
+	perf_counts -aA -e $event,instructions -- loop 64000000
+	assert_eq 6 ${#counts[@]}
+	# perf starts and stops the two events one after the other.
+	assert_near $(((counts[2] + counts[3]) / 64)) 1000 "${counts[0]}"
+	assert_near $(((counts[4] + counts[5]) / 64)) 1000 "${counts[1]}"
+}
+
+# box_counts BOX EVENT...: its clock and those events in package 0, as one group.
+box_counts()
+{
+	local group=$1/event=1/ event
+
+	for event in "${@:2}"; do
+		group+=,$1/$event/
+	done
+	perf_counts -C 0 -e "{$group}" -- loop 10000000
+}
+
+test_each_cha_has_its_share_of_an_event()
+{
+	local box
+
+	need uncore
+	on_cpu0
+	for box in 0 55; do
+		box_counts uncore_cha_$box event=0x35,umask=1 event=0x35,umask=0xc817fe01
+		assert_near $((counts[0] * 145 * (box + 1) / 1596 / 1024)) 1 "${counts[1]}"
+		assert_near $((counts[0] * 61 * (box + 1) / 1596 / 1024)) 1 "${counts[2]}"
+	done
+}
+
+test_each_channel_has_its_share_of_reads_and_writes()
+{
+	local box
+
+	need uncore
+	on_cpu0
+	for box in 0 7; do
+		box_counts uncore_imc_$box event=5,umask=0xcf event=5,umask=0xf0 event=0xff
+		assert_near $((counts[0] * (box + 1) / 36 / 16)) 1 "${counts[1]}"
+		assert_near $((counts[0] * (box + 1) / 36 / 64)) 1 "${counts[2]}"
+		assert_eq "${counts[0]}" "${counts[3]}"
+	done
+}
+
+test_perf_adds_up_the_boxes_of_the_package_that_ran()
+{
+	local chas=(/sys/bus/event_source/devices/uncore_cha_*)
+
+	need uncore
+	assert_eq 56 ${#chas[@]}
+	taskset -pc 3 $BASHPID >/dev/null
+	succeeds perf stat -x, -a --per-socket -e unc_m_cas_count.rd,instructions -- loop 64000000
+	mapfile -t counts < <(cut -d, -f3 <<<"$err")
+	assert_near $((counts[1] / 16)) 2000 "${counts[0]}"
+	assert_near $((counts[3] / 16)) 2000 "${counts[2]}"
 }
 
 test_an_l3_event_without_masks_counts_nothing()
@@ -150,36 +268,80 @@ test_perf_follows_energy_across_a_wrap()
 	modelctl power 1000
 	defer modelctl power 1
 	perf_count power/energy-pkg/ -a -I 200 --interval-count 5
-	count=$(awk -F, '/Joules/ { sum += $2 } END { printf "%.0f", sum }' "$tmp/stat")
-	assert_between 99000 110000 "$count"
+	# Joules by nanoseconds counted, in watts.
+	count=$(awk -F, '/Joules/ { j += $2; ns += $5 } END { printf "%.0f", j / ns * 1e9 }' \
+		"$tmp/stat")
+	assert_near 100000 20 "$count"
 }
 
 # Where resctrl knows ABMC, it assigns counters; before, it reads by RMID.
 test_resctrl_measures_bandwidth()
 {
-	local fs=/sys/fs/resctrl abmc=true group data
+	local group=$RESCTRL/mon_groups/loop abmc=true at=() data total near
 
-	need abmc resctrl disruptive
+	need abmc resctrl msr disruptive
 	[[ $(uname -r) != 6.* ]] || abmc=false
-	group=$fs/mon_groups/loop data=$group/mon_data/mon_L3_00
-	mount -t resctrl resctrl $fs
-	defer umount $fs
+	data=$group/mon_data/mon_L3_00
+	modelctl traffic 16
+	defer modelctl traffic 1
+	mount_resctrl
 	if $abmc; then
-		echo mbm_event >$fs/info/L3_MON/mbm_assign_mode
-		defer write_knob $fs/info/L3_MON/mbm_assign_mode default
+		echo mbm_event >$RESCTRL/info/L3_MON/mbm_assign_mode
+		defer write_knob $RESCTRL/info/L3_MON/mbm_assign_mode default
 	fi
 	mkdir $group
 
 	on_cpu0
-	bash -c "echo \$\$ >$group/tasks && exec loop 102400000"
-	# 127 and 84 lines in 1024 instructions, and those of exec and exit on top.
-	assert_between 812800000 1050000000 "$(<$data/mbm_total_bytes)"
-	assert_between 537600000 700000000 "$(<$data/mbm_local_bytes)"
+	at[0]=$(retired 1)
+	echo 1 >$group/cpus_list
+	at[1]=$(retired 1)
+	taskset 2 loop 50000000
+	at[2]=$(retired 1) total=$(<$data/mbm_total_bytes) near=$(<$data/mbm_local_bytes)
+	at[3]=$(retired 1)
+	# 16 times 127 and 84 lines of 64 bytes in 1024 instructions.
+	assert_between $((127 * (at[2] - at[1]))) $((127 * (at[3] - at[0]))) "$total"
+	assert_between $((84 * (at[2] - at[1]))) $((84 * (at[3] - at[0]))) "$near"
 	assert_eq 0 "$(<"${data%0}1/mbm_total_bytes")"
-	if $abmc; then
-		echo 'mbm_total_bytes:*=_' >$group/mbm_L3_assignments
-		assert_eq Unassigned "$(<$data/mbm_total_bytes)"
-	fi
+	$abmc || return 0
+
+	echo >$group/cpus_list
+	echo 'mbm_total_bytes:*=_' >$group/mbm_L3_assignments
+	assert_eq Unassigned "$(<$data/mbm_total_bytes)"
+	echo 'mbm_total_bytes:*=e' >$group/mbm_L3_assignments
+	assert_eq Unavailable "$(<$data/mbm_total_bytes)"
+	assert_eq 0 "$(<$data/mbm_total_bytes)"
+
+	assert_match '^c0.*7f$' "$(rdmsr $ABMC_CFG)"
+	modelctl blind 1
+	defer modelctl blind 0
+	assert_eq 0 "$(rdmsr $ABMC_CFG)"
+}
+
+test_bandwidth_is_unavailable_once_after_its_types_change()
+{
+	local config=$RESCTRL/info/L3_MON/mbm_local_bytes_config
+	local group=$RESCTRL/mon_groups/loop bytes
+
+	need abmc resctrl disruptive
+	bytes=$group/mon_data/mon_L3_00/mbm_local_bytes
+	mount_resctrl
+	mkdir $group
+	on_cpu0
+	bash -c "echo \$\$ >$group/tasks && exec loop 1000"
+	assert_match '^[1-9][0-9]+$' "$(<$bytes)"
+	defer write_knob $config 0=0x15
+	write_knob $config 0=0x3
+	assert_eq Unavailable "$(<$bytes)"
+	assert_eq 0 "$(<$bytes)"
+}
+
+test_resctrl_sets_the_limits_of_one_domain()
+{
+	need abmc resctrl msr disruptive
+	mount_resctrl
+	printf '%s\n' L3:1=ff MB:1=64 >$RESCTRL/schemata
+	assert_eq 'ffff ffff ff ff' "$(rdmsr -a 0xc90 | xargs)"
+	assert_eq '1000 1000 40 40' "$(rdmsr -a 0xc0000200 | xargs)"
 }
 
 test_absent_registers_fault()
@@ -189,9 +351,12 @@ test_absent_registers_fault()
 	has perfmonv2 || exits 4 rdmsr 0xc0000301
 	has savic || exits 4 rdmsr 0xc0010138
 	has intel || exits 4 rdmsr 0x345
-	has pmu || exits 4 rdmsr 0xc0010000
+	has pmu || exits 4 rdmsr $LEGACY_CTL
+	has perfctr_core || exits 4 rdmsr $PERF_CTL
+	has slots || exits 4 rdmsr 0x18a
+	has uncore || exits 4 rdmsr 0x2000
 	# ABMC is off, if it is there at all.
-	exits 4 rdmsr 0xc00003fd
+	exits 4 rdmsr $ABMC_CFG
 }
 
 test_a_trespass_is_laid_at_its_module()
@@ -225,15 +390,33 @@ test_a_stuck_counter_counts_nothing()
 
 test_the_meter_counts_msr_accesses_and_instructions()
 {
-	local before after
+	local start short long
 
-	need icount !aperf msr
-	read -ra before < <(modelctl meter)
+	need icount !pmu msr
+	on_cpu0
+	read -ra start < <(modelctl meter)
 	rdmsr -a $STORAGE
-	loop 100000000
-	read -ra after < <(modelctl meter)
-	assert_between 100000000 115000000 $((after[0] - before[0]))
-	assert_eq "$(nproc)" $((after[1] - before[1]))
+	loop 1000000
+	read -ra short < <(modelctl meter)
+	rdmsr -a $STORAGE
+	loop 101000000
+	read -ra long < <(modelctl meter)
+	# The longer loop has more timer ticks.
+	assert_near 100000000 500000 $((long[0] - short[0] - (short[0] - start[0])))
+	assert_eq "$(nproc --all)" $((long[1] - short[1]))
+}
+
+test_the_model_tells_what_a_cpu_retired_in_user_mode()
+{
+	local start short long
+
+	on_cpu0
+	read -r start _ < <(modelctl retired 1)
+	taskset 2 loop 1000000
+	read -r short _ < <(modelctl retired 1)
+	taskset 2 loop 3000000
+	read -r long _ < <(modelctl retired 1)
+	assert_eq 2000000 $((long - short - (short - start)))
 }
 
 test_hotplug_keeps_registers_and_suspend_resets_them()

@@ -50,6 +50,11 @@ static bool has_pmu(void)
 	return exists(LIB_PMUS "/cpu") || exists(LIB_PMUS "/cpu_core");
 }
 
+static bool has_slots(void)
+{
+	return exists(LIB_PMUS "/cpu/events/slots") || exists(LIB_PMUS "/cpu_core/events/slots");
+}
+
 static bool has_energy(void)
 {
 	if (is_amd())
@@ -110,12 +115,14 @@ static const struct need {
 	{ "amd",	.probe = is_amd },
 	{ "intel",	.probe = is_intel },
 	{ "pmu",	.probe = has_pmu },
+	{ "slots",	.probe = has_slots },
 	{ "energy",	.probe = has_energy },
 	{ "kvm",	.probe = has_kvm },
 	{ "savic",	.probe = has_savic },
 	{ "root",	.probe = is_root },
 	{ "smp",	.probe = has_smp },
 	{ "disruptive",	.probe = opted_in },
+	{ "perfctr_core", .cpuid = { 0x80000001, ECX, 23 } },
 	{ "perfmonv2",	.cpuid = { 0x80000022, EAX, 0 } },
 	{ "lbr",	.cpuid = { 0x80000022, EAX, 1 } },
 	{ "abmc",	.cpuid = { 0x80000020, EBX, 5 } },
@@ -123,10 +130,12 @@ static const struct need {
 	{ "hybrid",	.cpuid = { 7, EDX, 15 } },
 	{ "model",	.path = "/rig/model" },
 	{ "icount",	.path = "/rig/icount" },
+	{ "uncore",	.path = LIB_PMUS "/uncore_cha_0" },
 	{ "cgroup2",	.path = "/sys/fs/cgroup/cgroup.controllers" },
 	{ "tracefs",	.path = "/sys/kernel/tracing/events" },
 	{ "resctrl",	.path = "/sys/fs/resctrl" },
 	{ "faults",	.path = "/proc/self/fail-nth" },
+	{ "anynmi",	.command = "grep -q 'pmcx model .*-anynmi' /proc/cpuinfo" },
 	{ "realtime",	.command = "uname -v | grep -qw PREEMPT_RT" },
 	{ "userfaultfd", .path = "/proc/sys/vm/unprivileged_userfaultfd" },
 	{ "l3",		.command = "modprobe -q amd_uncore; test -e " LIB_PMUS "/amd_l3" },

@@ -11,8 +11,11 @@
 
 static const char usage[] =
 	"usage: modelctl meter              instructions, MSR accesses, RDPMCs, IPIs\n"
+	"       modelctl retired CPU        its instructions in user mode and in the kernel\n"
 	"       modelctl fault MSR N        fault the Nth coming access; 0 disarms\n"
 	"       modelctl power SCALE        multiply the power drawn\n"
+	"       modelctl traffic SCALE      multiply the bandwidth counts\n"
+	"       modelctl blind 1|0          make ABMC_CFG read as 0, or not\n"
 	"       modelctl stick MASK         keep those core counters from counting\n"
 	"       modelctl trespasses MODULE  list and forget accesses past a closed gate";
 
@@ -113,10 +116,17 @@ int main(int argc, char **argv)
 		return list_trespasses(argv[2]);
 	if (argc == 2 && !strcmp(argv[1], "meter"))
 		print_meter();
+	else if (argc == 3 && !strcmp(argv[1], "retired"))
+		printf("%" PRIu64 " %" PRIu64 "\n", model_call(MODEL_RETIRED, number(argv[2]), 1),
+		       model_call(MODEL_RETIRED, number(argv[2]), 0));
 	else if (argc == 4 && !strcmp(argv[1], "fault"))
 		printf("%" PRIu64 "\n", model_call(MODEL_FAULT, number(argv[2]), number(argv[3])));
 	else if (argc == 3 && !strcmp(argv[1], "power"))
 		model_call(MODEL_POWER_SCALE, number(argv[2]), 0);
+	else if (argc == 3 && !strcmp(argv[1], "traffic"))
+		model_call(MODEL_TRAFFIC_SCALE, number(argv[2]), 0);
+	else if (argc == 3 && !strcmp(argv[1], "blind"))
+		model_call(MODEL_BLIND, number(argv[2]), 0);
 	else if (argc == 3 && !strcmp(argv[1], "stick"))
 		model_call(MODEL_STICK, number(argv[2]), 0);
 	else

@@ -49,9 +49,9 @@ class Guest:
             return self.cpus > 1
         if not any(need in features for features in FEATURES.values()):
             return True
-        # A variant, as zen5-lbr8 or 6.12-rt, has what its base has.
-        return any(need in FEATURES.get(name, FEATURES.get(name.split("-")[0], set()))
-                   for name in (self.kernel, self.profile))
+        parts = f"{self.kernel}-{self.profile}".split("-")
+        features = {feature for part in parts for feature in FEATURES.get(part, ())}
+        return need in features and f"!{need}" not in features
 
 
 HOST = Guest("host", "")

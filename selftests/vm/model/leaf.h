@@ -37,6 +37,15 @@ enum model_request {
 	MODEL_PROFILE_BLOCK,
 	/* Core counters in bitmap EBX, on all CPUs, hold values but count nothing. */
 	MODEL_STICK,
+	/*
+	 * The instructions that CPU EBX has retired outside guests: in user
+	 * mode with EDX 1, in the kernel with 0. It never resets.
+	 */
+	MODEL_RETIRED,
+	/* Bandwidth counts, past traffic included, are EBX times as large; at most 2^24. */
+	MODEL_TRAFFIC_SCALE,
+	/* With EBX 1, L3_QOS_ABMC_CFG reads as 0; with 0, as it was last written. */
+	MODEL_BLIND,
 };
 
 #define MODEL_PROFILE_SLOTS 131071

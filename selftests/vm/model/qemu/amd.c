@@ -62,11 +62,11 @@ void pmu_amd_program(struct pmu_cpu *cpu)
 
 bool pmu_amd_rdpmc(struct pmu_cpu *cpu, uint32_t index, uint64_t *val)
 {
-	if (!pmu_has(cpu, PMU_ZEN))
+	if (!pmu_has(cpu, PMU_LEGACY))
 		return false;
-	if (index < COUNTERS)
+	if (index < pmu_nr_general(cpu))
 		return pmu_read_counter(cpu, index, val);
-	return pmu_uncore_rdpmc(cpu, index, val);
+	return pmu_has(cpu, PMU_ZEN) && pmu_uncore_rdpmc(cpu, index, val);
 }
 
 static bool write_select(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
@@ -80,7 +80,7 @@ static bool write_select(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
  */
 static bool read_legacy(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 {
-	if (!pmu_has(cpu, PMU_ZEN))
+	if (!pmu_has(cpu, PMU_LEGACY))
 		return false;
 	if (n < LEGACY_COUNTERS)
 		return pmu_read_select(cpu, n, val);
@@ -89,7 +89,7 @@ static bool read_legacy(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 
 static bool write_legacy(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 {
-	if (!pmu_has(cpu, PMU_ZEN))
+	if (!pmu_has(cpu, PMU_LEGACY))
 		return false;
 	if (n < LEGACY_COUNTERS)
 		return write_select(cpu, n, val);

@@ -2,11 +2,14 @@
 /* Core counters of either vendor: counting, overflow and RDPMC. */
 #include "qemu/osdep.h"
 #include "qemu/main-loop.h"
+#include "exec/translation-block.h"
 #include "hw/i386/apic_internal.h"
 #include "tcg/helper-tcg.h"
+#include "tcg/tcg.h"
 #include "pmu.h"
 
 #define MERGED_HIGH_MAX 0xffff
+#define ALL_CONTEXTS	MAKE_64BIT_MASK(0, PMU_CONTEXTS)
 
 uint32_t pmu_stuck;
 
@@ -85,46 +88,78 @@ void pmu_reprogram(struct pmu_cpu *cpu)
 }
 
 /* How many instructions can retire before @c could overflow. */
-static uint64_t headroom(const struct pmu_counter *c)
+static uint64_t counter_headroom(const struct pmu_counter *c)
 {
 	uint32_t fastest = 0;
 
 	for (int t = PMU_JUMPED; t < PMU_TALLIES; t++)
 		fastest = MAX(fastest, c->rate.of[t]);
 	fastest += c->rate.of[PMU_RETIRED];
-	if (!fastest || !c->contexts || !c->interrupt)
+	if (!fastest || !c->interrupt)
 		return PMU_MAX;
 	return ((PMU_MAX + 1 - c->value) * PMU_ONE - c->fraction) / fastest;
+}
+
+/* The least among the counters that run in any of @contexts. */
+static uint64_t headroom(const struct pmu_cpu *cpu, uint8_t contexts)
+{
+	uint64_t room = PMU_MAX;
+
+	for (unsigned int n = 0; n < PMU_COUNTERS; n++)
+		if (cpu->hw.counter[n].contexts & contexts)
+			room = MIN(room, counter_headroom(&cpu->hw.counter[n]));
+	return room;
+}
+
+static int running_context(const struct pmu_cpu *cpu)
+{
+	return (cpu->env->hflags & HF_CPL_MASK ? PMU_USER : 0) |
+	       (cpu->env->hflags & HF_GUEST_MASK ? PMU_GUEST : 0);
 }
 
 /* The contexts share the headroom; the running one gets most of it. */
 static void set_deadlines(struct pmu_cpu *cpu)
 {
-	uint32_t hflags = cpu->env->hflags;
-	int running = (hflags & HF_CPL_MASK ? PMU_USER : 0) |
-		      (hflags & HF_GUEST_MASK ? PMU_GUEST : 0);
-	uint64_t room = PMU_MAX;
+	uint64_t room = headroom(cpu, ALL_CONTEXTS);
+	int running = running_context(cpu);
 
-	for (unsigned int n = 0; n < PMU_COUNTERS; n++)
-		room = MIN(room, headroom(&cpu->hw.counter[n]));
+	/* Each context may pass its deadline by one block. */
+	if (pmu_has(cpu, PMU_ANY_NMI))
+		room -= MIN(room, PMU_CONTEXTS * TCG_MAX_INSNS);
 	for (int context = 0; context < PMU_CONTEXTS; context++)
 		cpu->deadline[context] = cpu->tally[context][PMU_RETIRED] +
 			room / 16 * (context == running ? 13 : 1);
 }
 
+/*
+ * If a counter could overflow before the last instruction of the block that is about
+ * to run, have QEMU run a shorter one instead, as it does when -icount runs out.
+ */
+static void cut_block(struct pmu_cpu *cpu, uintptr_t host_pc)
+{
+	uint64_t room = MAX(headroom(cpu, BIT(running_context(cpu))), 1);
+	CPUState *cs = env_cpu(cpu->env);
+	const TranslationBlock *tb;
+
+	if (room >= TCG_MAX_INSNS)
+		return;
+	tb = tcg_tb_lookup(host_pc);
+	if (tb->icount <= room)
+		return;
+	cs->cflags_next_tb = (tb_cflags(tb) & ~(CF_COUNT_MASK | CF_INVALID)) | room;
+	qatomic_set(&cs->neg.icount_decr.u16.high, -1);
+}
+
 static void signal_overflow(struct pmu_cpu *cpu)
 {
 	APICCommonState *apic = APIC_COMMON(env_archcpu(cpu->env)->apic_state);
-	uint32_t *lvt = &apic->lvt[APIC_LVT_PERFORM];
 
 	pmu_lbr_freeze(cpu);
 
 	BQL_LOCK_GUARD();
-	if (*lvt & APIC_LVT_MASKED || extract32(*lvt, 8, 3) != APIC_DM_NMI)
-		return;
+	apic_local_deliver(apic, APIC_LVT_PERFORM);
 	if (pmu_has(cpu, PMU_INTEL))
-		*lvt |= APIC_LVT_MASKED;
-	cpu_interrupt(env_cpu(cpu->env), CPU_INTERRUPT_NMI);
+		apic->lvt[APIC_LVT_PERFORM] |= APIC_LVT_MASKED;
 }
 
 void helper_pmu_deadline(CPUX86State *env)
@@ -143,6 +178,8 @@ void helper_pmu_deadline(CPUX86State *env)
 		cpu->hw.interrupt = false;
 		signal_overflow(cpu);
 	}
+	if (pmu_has(cpu, PMU_ANY_NMI))
+		cut_block(cpu, GETPC());
 	if (qatomic_read(&pmu_profiling))
 		pmu_profile_block(cpu);
 	else

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * CPUID: QEMU's answer, plus the bits of what the model adds. The values are
- * those of an EPYC 7742, an EPYC 9655, a Xeon w9-3475X and a Core i9-12900K in
- * the InstLatx64 collection, less the features that the model lacks.
+ * those of an EPYC 7742, an EPYC 9655, a Skylake, a Xeon w9-3475X and a Core
+ * i9-12900K in the InstLatx64 collection, less the features that the model lacks.
  */
 #include "qemu/osdep.h"
 #include "tcg/helper-tcg.h"
@@ -40,6 +40,13 @@ static const struct addition {
 	{ PMU_ZEN5, 0, 0x0000000f, 0, 0, 0xfff, 0, 0x2 },
 	{ PMU_ZEN5, 0, 0x0000000f, 1, 0x14, 0x40, 0xfff, 0x7 },
 	{ PMU_ZEN5, 0, 0x8000001f, ANY, 0xcffffffb, 0x41b3, 0x3ee, 0x1 },
+	/* Allocation of the L3, with code and data apart, and of its bandwidth */
+	{ PMU_ZEN5, 0, 0x00000007, 0, .ebx = BIT(15) },
+	{ PMU_ZEN5, 0, 0x00000010, 0, .ebx = BIT(1) },
+	{ PMU_ZEN5, 0, 0x00000010, 1, 0xf, 0, 0x4, 0xf },
+	{ PMU_ZEN5, 0, 0x80000008, ANY, .ebx = BIT(6) },
+	{ PMU_ZEN5, 0, 0x80000020, 0, .ebx = BIT(1) },
+	{ PMU_ZEN5, 0, 0x80000020, 1, 0xc, 0, 0, 0xf },
 	/* BMEC and ABMC; CPUID faulting */
 	{ PMU_ZEN5, 0, 0x80000020, 0, .ebx = BIT(3) | BIT(5) },
 	{ PMU_ZEN5, 0, 0x80000020, 3, 0, 0x2, 0x7f, 0 },
@@ -53,7 +60,8 @@ static const struct addition {
 	{ PMU_INTEL, 0, 0x00000006, ANY, .ecx = BIT(0) },
 	{ PMU_INTEL, 0, 0x00000007, 0, .edx = BIT(29) | BIT(31) },
 	{ PMU_INTEL, 0, 0x80000007, ANY, .edx = BIT(8) },
-	{ PMU_INTEL, PMU_HYBRID, 0x0000000a, ANY, 0x08300805, 0, 0xf, 0x8604 },
+	{ PMU_SKYLAKE, 0, 0x0000000a, ANY, 0x07300404, 0, 0, 0x603 },
+	{ PMU_PERFMON5, PMU_HYBRID, 0x0000000a, ANY, 0x08300805, 0, 0xf, 0x8604 },
 
 	/* Alder Lake reports only the counters that both core types have. */
 	{ PMU_HYBRID, 0, 0x00000007, 0, .edx = BIT(15) },

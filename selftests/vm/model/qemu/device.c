@@ -16,6 +16,9 @@ struct pmu_model {
 	char *chip;
 	uint32_t lbr_depth;
 	bool workload_class;
+	bool legacy;
+	bool boxes;
+	bool any_nmi;
 	unsigned int features;
 };
 
@@ -24,11 +27,12 @@ static const struct {
 	unsigned int features;
 } chips[] = {
 	{ "none", PMU_AMD },
-	{ "zen2", PMU_AMD | PMU_ZEN },
-	{ "zen5", PMU_AMD | PMU_ZEN | PMU_ZEN5 },
-	{ "savic", PMU_AMD | PMU_ZEN | PMU_ZEN5 | PMU_SAVIC },
-	{ "intel", PMU_INTEL | PMU_BIG_CORE },
-	{ "hybrid", PMU_INTEL | PMU_HYBRID },
+	{ "zen2", PMU_AMD | PMU_LEGACY | PMU_ZEN },
+	{ "zen5", PMU_AMD | PMU_LEGACY | PMU_ZEN | PMU_ZEN5 },
+	{ "savic", PMU_AMD | PMU_LEGACY | PMU_ZEN | PMU_ZEN5 | PMU_SAVIC },
+	{ "skylake", PMU_INTEL | PMU_SKYLAKE },
+	{ "intel", PMU_INTEL | PMU_PERFMON5 | PMU_BIG_CORE },
+	{ "hybrid", PMU_INTEL | PMU_PERFMON5 | PMU_HYBRID },
 };
 
 QemuMutex pmu_lock;
@@ -57,8 +61,9 @@ static void reset_cpu(CPUState *cs, unsigned int features)
 	cpu->package = first_sibling(X86_CPU(cs), false);
 
 	memset(&cpu->hw, 0, sizeof(cpu->hw));
-	cpu->hw.global_ctl = features & PMU_BIG_CORE ? 0xff : 0x3f;
+	cpu->hw.global_ctl = MAKE_64BIT_MASK(0, pmu_nr_general(cpu));
 	pmu_uncore_reset(cpu);
+	pmu_boxes_reset(cpu);
 	pmu_qos_reset(cpu);
 	pmu_power_reset(cpu);
 	pmu_storage_reset(cpu);
@@ -102,6 +107,12 @@ static void realize(DeviceState *dev, Error **errp)
 		error_setg(errp, "lbr-depth must be 1 to %d", PMU_LBR_MAX);
 		return;
 	}
+	if (model->legacy)
+		model->features &= PMU_AMD | PMU_LEGACY;
+	if (model->boxes)
+		model->features |= PMU_BOXES;
+	if (model->any_nmi)
+		model->features |= PMU_ANY_NMI;
 	if (model->workload_class)
 		model->features |= PMU_WORKLOAD;
 	pmu_lbr_depth = model->lbr_depth;
@@ -110,6 +121,7 @@ static void realize(DeviceState *dev, Error **errp)
 	pmu_amd_init();
 	pmu_intel_init();
 	pmu_uncore_init();
+	pmu_boxes_init();
 	pmu_lbr_init();
 	pmu_qos_init();
 	pmu_power_init();
@@ -122,6 +134,9 @@ static const Property properties[] = {
 	DEFINE_PROP_STRING("chip", struct pmu_model, chip),
 	DEFINE_PROP_UINT32("lbr-depth", struct pmu_model, lbr_depth, 16),
 	DEFINE_PROP_BOOL("workload-class", struct pmu_model, workload_class, false),
+	DEFINE_PROP_BOOL("legacy", struct pmu_model, legacy, false),
+	DEFINE_PROP_BOOL("boxes", struct pmu_model, boxes, false),
+	DEFINE_PROP_BOOL("any-nmi", struct pmu_model, any_nmi, false),
 };
 
 static void class_init(ObjectClass *class, void *data)

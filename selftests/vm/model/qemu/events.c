@@ -15,9 +15,6 @@
 #define TAKEN		{ { 0, PMU_ONE, PMU_ONE, PMU_ONE, 0, 0 } }
 #define MISPREDICTED	{ { 0, 0, 0, PMU_ONE, 0, PMU_ONE } }
 
-/* Edge, invert and counter mask. */
-#define QUALIFIERS	0xff840000ULL
-
 static const struct {
 	unsigned int vendor;
 	uint16_t event;
@@ -52,7 +49,7 @@ uint32_t pmu_default_rate(uint64_t event, uint64_t umask, uint64_t qualifiers)
 struct pmu_rate pmu_core_rate(const struct pmu_cpu *cpu, uint64_t select)
 {
 	uint64_t event = extract64(select, 0, 8) | extract64(select, 32, 4) << 8;
-	uint64_t qualifiers = (select & QUALIFIERS) >> 16;
+	uint64_t qualifiers = (select & PMU_SEL_QUALIFIERS) >> 16;
 	uint64_t umask = extract64(select, 8, 8);
 
 	for (size_t i = 0; i < ARRAY_SIZE(events) && !qualifiers; i++)

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Intel's architectural counters, version 5. Reserved bits fault. */
+/* Intel's architectural counters, versions 4 and 5. Reserved bits fault. */
 #include "qemu/osdep.h"
 #include "pmu.h"
 
+#define SKYLAKE_GENERAL	4
 #define SMALL_GENERAL	6
 #define SMALL_FIXED	3
 
-/* Version 5 has no AnyThread bits. */
-#define SEL_DEFINED	0xffdfffffULL
+#define SEL_ANY		BIT_ULL(21)
 #define FIXED_OS	BIT(0)
 #define FIXED_USR	BIT(1)
+#define FIXED_ANY	BIT(2)
 #define FIXED_INT	BIT(3)
-#define FIXED_DEFINED	0xbbbbULL
 
 /* Trace, freeze and buffer indicators, which only software sets here. */
 #define STATUS_OTHER	(BIT_ULL(55) | MAKE_64BIT_MASK(58, 6))
@@ -25,11 +25,6 @@
 
 static const uint16_t fixed_events[PMU_FIXED] = { 0x00c0, 0x003c, 0x013c, 0x01a4 };
 
-static unsigned int nr_general(const struct pmu_cpu *cpu)
-{
-	return pmu_has(cpu, PMU_BIG_CORE) ? PMU_GENERAL : SMALL_GENERAL;
-}
-
 static unsigned int nr_fixed(const struct pmu_cpu *cpu)
 {
 	return pmu_has(cpu, PMU_BIG_CORE) ? PMU_FIXED : SMALL_FIXED;
@@ -37,7 +32,7 @@ static unsigned int nr_fixed(const struct pmu_cpu *cpu)
 
 static uint64_t counter_bits(const struct pmu_cpu *cpu)
 {
-	return MAKE_64BIT_MASK(0, nr_general(cpu)) |
+	return MAKE_64BIT_MASK(0, pmu_nr_general(cpu)) |
 	       MAKE_64BIT_MASK(32, nr_fixed(cpu)) |
 	       (pmu_has(cpu, PMU_BIG_CORE) ? METRICS_ENABLE : 0);
 }
@@ -50,6 +45,7 @@ static uint64_t fixed_select(const struct pmu_cpu *cpu, unsigned int n)
 	return fixed_events[n] | PMU_SEL_EN |
 	       (ctl & FIXED_OS ? PMU_SEL_OS : 0) |
 	       (ctl & FIXED_USR ? PMU_SEL_USR : 0) |
+	       (ctl & FIXED_ANY ? SEL_ANY : 0) |
 	       (ctl & FIXED_INT ? PMU_SEL_INT : 0);
 }
 
@@ -86,16 +82,18 @@ bool pmu_intel_rdpmc(struct pmu_cpu *cpu, uint32_t index, uint64_t *val)
 {
 	if (index == RDPMC_METRICS && pmu_has(cpu, PMU_BIG_CORE))
 		return read_metrics(cpu, 0, val);
-	if (index < nr_general(cpu))
+	if (index < pmu_nr_general(cpu))
 		return pmu_read_counter(cpu, index, val);
 	index ^= RDPMC_FIXED;
 	return index < nr_fixed(cpu) && read_fixed(cpu, index, val);
 }
 
+/* Version 5 has no AnyThread bits, here or for the fixed counters. */
 static bool write_select(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 {
-	return !(val & ~SEL_DEFINED) &&
-	       pmu_change(cpu, &cpu->hw.counter[n].select, val);
+	uint64_t defined = pmu_has(cpu, PMU_PERFMON5) ? UINT32_MAX & ~SEL_ANY : UINT32_MAX;
+
+	return !(val & ~defined) && pmu_change(cpu, &cpu->hw.counter[n].select, val);
 }
 
 static bool write_narrow(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
@@ -121,7 +119,9 @@ static bool read_fixed_ctl(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 
 static bool write_fixed_ctl(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 {
-	return !(val & ~extract64(FIXED_DEFINED, 0, 4 * nr_fixed(cpu))) &&
+	uint64_t defined = pmu_has(cpu, PMU_PERFMON5) ? 0xbbbb : 0xffff;
+
+	return !(val & ~extract64(defined, 0, 4 * nr_fixed(cpu))) &&
 	       pmu_change(cpu, &cpu->hw.fixed_ctl, val);
 }
 
@@ -159,14 +159,19 @@ static bool read_in_use(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 	return true;
 }
 
+static void add_general(unsigned int needs, unsigned int first, unsigned int end)
+{
+	const struct pmu_reg general[] = {
+		{ 0x186, needs, pmu_read_select, write_select, first, end - 1 },
+		{ 0x0c1, needs, pmu_read_counter, write_narrow, first, end - 1 },
+		{ 0x4c1, needs, pmu_read_counter, write_wide, first, end - 1 },
+	};
+
+	pmu_add_regs(general, ARRAY_SIZE(general));
+}
+
 static const struct pmu_reg regs[] = {
-	{ 0x186, PMU_INTEL, pmu_read_select, write_select, 0, SMALL_GENERAL - 1 },
-	{ 0x0c1, PMU_INTEL, pmu_read_counter, write_narrow, 0, SMALL_GENERAL - 1 },
-	{ 0x4c1, PMU_INTEL, pmu_read_counter, write_wide, 0, SMALL_GENERAL - 1 },
 	{ 0x309, PMU_INTEL, read_fixed, write_fixed, 0, SMALL_FIXED - 1 },
-	{ 0x186, PMU_BIG_CORE, pmu_read_select, write_select, SMALL_GENERAL, PMU_GENERAL - 1 },
-	{ 0x0c1, PMU_BIG_CORE, pmu_read_counter, write_narrow, SMALL_GENERAL, PMU_GENERAL - 1 },
-	{ 0x4c1, PMU_BIG_CORE, pmu_read_counter, write_wide, SMALL_GENERAL, PMU_GENERAL - 1 },
 	{ 0x309, PMU_BIG_CORE, read_fixed, write_fixed, SMALL_FIXED, PMU_FIXED - 1 },
 	{ 0x329, PMU_BIG_CORE, read_metrics, pmu_write_ignored },
 	{ 0x38d, PMU_INTEL, read_fixed_ctl, write_fixed_ctl },
@@ -179,5 +184,8 @@ static const struct pmu_reg regs[] = {
 
 void pmu_intel_init(void)
 {
+	add_general(PMU_INTEL, 0, SKYLAKE_GENERAL);
+	add_general(PMU_PERFMON5, SKYLAKE_GENERAL, SMALL_GENERAL);
+	add_general(PMU_BIG_CORE, SMALL_GENERAL, PMU_GENERAL);
 	pmu_add_regs(regs, ARRAY_SIZE(regs));
 }

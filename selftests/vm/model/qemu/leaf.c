@@ -67,6 +67,15 @@ static uint64_t meter(enum model_cost cost)
 	return sum;
 }
 
+static uint64_t retired(uint32_t index, bool user)
+{
+	CPUState *cs = qemu_get_cpu(index);
+
+	if (!cs)
+		return 0;
+	return qatomic_read(&pmu_cpu(cpu_env(cs))->tally[user ? PMU_USER : 0][PMU_RETIRED]);
+}
+
 bool pmu_fault_due(uint32_t msr)
 {
 	if (qatomic_read(&fault.msr) != msr)
@@ -130,6 +139,14 @@ uint64_t pmu_leaf(uint32_t request, uint32_t ebx, uint32_t edx)
 		return pmu_profile_word(ebx, request == MODEL_PROFILE_BLOCK);
 	case MODEL_STICK:
 		qatomic_set(&pmu_stuck, ebx);
+		return 0;
+	case MODEL_RETIRED:
+		return retired(ebx, edx);
+	case MODEL_TRAFFIC_SCALE:
+		pmu_traffic_scale = ebx;
+		return 0;
+	case MODEL_BLIND:
+		pmu_abmc_blind = ebx;
 		return 0;
 	default:
 		return 0;

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 i386_system_ss.add(files(
   'amd.c',
+  'boxes.c',
   'counter.c',
   'cpuid.c',
   'device.c',
+  'discovery.c',
   'events.c',
   'intel.c',
   'lbr.c',

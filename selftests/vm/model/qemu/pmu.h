@@ -22,14 +22,19 @@
 /* What a CPU has. These decide both its CPUID and which registers exist. */
 enum pmu_feature {
 	PMU_AMD		= BIT(0),
-	PMU_ZEN		= BIT(1),	/* counters, QoS and RAPL of Zen 2 */
-	PMU_ZEN5	= BIT(2),	/* PerfMonV2, LBR, UMC and ABMC too */
-	PMU_SAVIC	= BIT(3),
-	PMU_WORKLOAD	= BIT(4),
-	PMU_INTEL	= BIT(5),
-	PMU_HYBRID	= BIT(6),
-	PMU_BIG_CORE	= BIT(7),	/* Golden Cove, not Gracemont */
-	PMU_NEVER	= BIT(8),
+	PMU_LEGACY	= BIT(1),	/* the four counters of every AMD core */
+	PMU_ZEN		= BIT(2),	/* counters, QoS and RAPL of Zen 2 */
+	PMU_ZEN5	= BIT(3),	/* PerfMonV2, LBR, UMC and ABMC too */
+	PMU_SAVIC	= BIT(4),
+	PMU_WORKLOAD	= BIT(5),
+	PMU_INTEL	= BIT(6),
+	PMU_SKYLAKE	= BIT(7),
+	PMU_PERFMON5	= BIT(8),
+	PMU_HYBRID	= BIT(9),
+	PMU_BIG_CORE	= BIT(10),	/* Golden Cove, not Gracemont */
+	PMU_BOXES	= BIT(11),	/* the uncore of Sapphire Rapids */
+	PMU_ANY_NMI	= BIT(12),	/* an overflow ends its block */
+	PMU_NEVER	= BIT(13),
 };
 
 /* Bits of the context in which an instruction retires. */
@@ -76,6 +81,9 @@ enum pmu_branch {
 #define PMU_SEL_OS	BIT_ULL(17)
 #define PMU_SEL_INT	BIT_ULL(20)
 #define PMU_SEL_EN	BIT_ULL(22)
+
+/* Edge, AnyThread, invert and counter mask. */
+#define PMU_SEL_QUALIFIERS 0xffa40000ULL
 
 #define PMU_LBR_FROZEN	BIT_ULL(58)
 
@@ -143,6 +151,7 @@ struct pmu_cpu {
 		uint64_t abmc_config;
 	} hw;
 	struct pmu_uncore *uncore;
+	struct pmu_boxes *boxes;
 	struct pmu_qos *qos;
 };
 
@@ -160,6 +169,13 @@ static inline struct pmu_cpu *pmu_cpu(CPUX86State *env)
 static inline bool pmu_has(const struct pmu_cpu *cpu, unsigned int features)
 {
 	return (cpu->features & features) == features;
+}
+
+static inline unsigned int pmu_nr_general(const struct pmu_cpu *cpu)
+{
+	if (pmu_has(cpu, PMU_BIG_CORE))
+		return PMU_GENERAL;
+	return cpu->features & (PMU_ZEN | PMU_PERFMON5) ? 6 : 4;
 }
 
 /*
@@ -219,12 +235,36 @@ void pmu_uncore_init(void);
 void pmu_uncore_reset(struct pmu_cpu *cpu);
 bool pmu_uncore_rdpmc(struct pmu_cpu *cpu, uint32_t index, uint64_t *val);
 
+/* boxes.c */
+#define PMU_CHAS	56
+#define PMU_CHANNELS	8
+#define PMU_BOX_COUNTERS 4
+
+/* A CHA's MSRs, from its box control. */
+#define PMU_CHA_MSR(n)	(0x2000 + 0x10 * (n))
+#define PMU_CHA_STATUS	0x1
+#define PMU_CHA_SELECT	0x2
+#define PMU_CHA_COUNTER	0x8
+
+/* A memory channel's registers, in bytes from its box control. */
+#define PMU_CHANNEL_COUNTER	0x08
+#define PMU_CHANNEL_SELECT	0x40
+#define PMU_CHANNEL_STATUS	0x5c
+
+void pmu_boxes_init(void);
+void pmu_boxes_reset(struct pmu_cpu *cpu);
+uint64_t pmu_channel_read(struct pmu_cpu *cpu, unsigned int channel, unsigned int offset);
+void pmu_channel_write(struct pmu_cpu *cpu, unsigned int channel, unsigned int offset,
+		       uint64_t val);
+
 /* lbr.c */
 extern bool pmu_lbr_used;
 void pmu_lbr_init(void);
 void pmu_lbr_freeze(struct pmu_cpu *cpu);
 
 /* qos.c */
+extern uint32_t pmu_traffic_scale;
+extern bool pmu_abmc_blind;
 void pmu_qos_init(void);
 void pmu_qos_reset(struct pmu_cpu *cpu);
 

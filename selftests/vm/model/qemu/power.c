@@ -51,8 +51,12 @@ static bool read_units(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 static bool read_energy(struct pmu_cpu *cpu, unsigned int watts, uint64_t *val)
 {
 	uint64_t us = drawing_us(qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL));
+	unsigned int shift = unit_shift(cpu);
 
-	*val = (uint32_t)muldiv64(us, watts << unit_shift(cpu), G_USEC_PER_SEC);
+	/* A Skylake server counts DRAM in 15.3 microjoules, whatever its unit register says. */
+	if (watts == DRAM_WATTS && pmu_has(cpu, PMU_SKYLAKE))
+		shift = 16;
+	*val = (uint32_t)muldiv64(us, watts << shift, G_USEC_PER_SEC);
 	return true;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * AMD's L3 monitoring, with assignable bandwidth counters (ABMC). Traffic is a
- * fixed share of the instructions retired under an RMID or a CLOSID.
+ * fixed share of the instructions retired under an RMID or a CLOSID. The limits
+ * of cache and bandwidth allocation are held, but restrict nothing.
  */
 #include "qemu/osdep.h"
 #include "qemu/units.h"
@@ -14,6 +15,9 @@
 #define TYPES		7
 #define WIDTH		44
 #define LINE_BYTES	64
+
+#define ALL_WAYS	0xffff
+#define UNLIMITED	BIT(12)
 
 #define EXT_ABMC	BIT_ULL(0)
 
@@ -31,15 +35,26 @@
 #define UNAVAILABLE	BIT_ULL(62)
 #define ERROR		BIT_ULL(63)
 
+struct bandwidth {
+	uint64_t start;		/* what its source had retired when it was cleared */
+	bool unread;		/* since then */
+};
+
 /* A source is an RMID, or RMIDS plus a CLOSID. */
 struct pmu_qos {
 	uint64_t banked[RMIDS + CLOSIDS];
+	uint64_t ways[CLOSIDS];
+	uint64_t limit[CLOSIDS];
 	uint64_t types[2];
+	struct bandwidth by_rmid[RMIDS];
 	struct {
 		uint64_t config;
-		uint64_t start;
+		struct bandwidth count;
 	} counter[COUNTERS];
 };
+
+uint32_t pmu_traffic_scale = 1;
+bool pmu_abmc_blind;
 
 static unsigned int nr_rmids(const struct pmu_cpu *cpu)
 {
@@ -79,7 +94,23 @@ static uint64_t traffic(uint64_t instructions, uint64_t types)
 {
 	uint64_t rate = revbit8(extract64(types, 0, TYPES)) >> 1;
 
-	return extract64(instructions * rate / PMU_ONE, 0, WIDTH);
+	return extract64(muldiv64(instructions, rate * pmu_traffic_scale, PMU_ONE), 0, WIDTH);
+}
+
+static void clear(struct pmu_cpu *cpu, struct bandwidth *count, unsigned int source)
+{
+	*count = (struct bandwidth){ retired(cpu, source), true };
+}
+
+/* Linux's resctrl.rst: the first read of a count that was set up anew is unavailable. */
+static uint64_t read_bandwidth(struct pmu_cpu *cpu, struct bandwidth *count,
+			       unsigned int source, uint64_t types)
+{
+	if (count->unread) {
+		count->unread = false;
+		return UNAVAILABLE;
+	}
+	return traffic(retired(cpu, source) - count->start, types);
 }
 
 static unsigned int config_source(uint64_t config)
@@ -89,7 +120,7 @@ static unsigned int config_source(uint64_t config)
 
 static uint64_t assigned_count(struct pmu_cpu *cpu, unsigned int id)
 {
-	const struct pmu_qos *qos = cpu->l3->qos;
+	struct pmu_qos *qos = cpu->l3->qos;
 	uint64_t config;
 
 	if (!(cpu->hw.qos_config & EXT_ABMC) || id >= COUNTERS)
@@ -97,14 +128,14 @@ static uint64_t assigned_count(struct pmu_cpu *cpu, unsigned int id)
 	config = qos->counter[id].config;
 	if (!(config & CFG_COUNT))
 		return UNAVAILABLE;
-	return traffic(retired(cpu, config_source(config)) - qos->counter[id].start,
-		       config);
+	return read_bandwidth(cpu, &qos->counter[id].count, config_source(config), config);
 }
 
 static bool read_count(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 {
 	unsigned int id = extract64(cpu->hw.qos_select, 32, 12);
 	uint32_t event = cpu->hw.qos_select;
+	struct pmu_qos *qos = cpu->l3->qos;
 
 	if (event == EVENT_ABMC)
 		*val = assigned_count(cpu, id);
@@ -115,7 +146,7 @@ static bool read_count(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 	else if (cpu->hw.qos_config & EXT_ABMC)
 		*val = UNAVAILABLE;
 	else
-		*val = traffic(retired(cpu, id), cpu->l3->qos->types[event - EVENT_TOTAL]);
+		*val = read_bandwidth(cpu, &qos->by_rmid[id], id, qos->types[event - EVENT_TOTAL]);
 	return true;
 }
 
@@ -170,7 +201,7 @@ static bool write_ext(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 
 static bool read_config(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 {
-	*val = cpu->hw.abmc_config;
+	*val = pmu_abmc_blind ? 0 : cpu->hw.abmc_config;
 	return cpu->hw.qos_config & EXT_ABMC;
 }
 
@@ -185,7 +216,7 @@ static bool write_config(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 	cpu->hw.abmc_config = val;
 	if (val & CFG_APPLY) {
 		qos->counter[id].config = val & ~CFG_APPLY;
-		qos->counter[id].start = retired(cpu, source);
+		clear(cpu, &qos->counter[id].count, source);
 	}
 	return true;
 }
@@ -204,9 +235,43 @@ static bool read_types(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
 
 static bool write_types(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
 {
+	struct pmu_qos *qos = cpu->l3->qos;
+
 	if (val >> TYPES)
 		return false;
-	cpu->l3->qos->types[n] = val;
+	if (val == qos->types[n])
+		return true;
+	qos->types[n] = val;
+	for (unsigned int rmid = 0; rmid < RMIDS; rmid++)
+		clear(cpu, &qos->by_rmid[rmid], rmid);
+	return true;
+}
+
+static bool read_ways(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	*val = cpu->l3->qos->ways[n];
+	return true;
+}
+
+static bool write_ways(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
+{
+	if (val > ALL_WAYS)
+		return false;
+	cpu->l3->qos->ways[n] = val;
+	return true;
+}
+
+static bool read_limit(struct pmu_cpu *cpu, unsigned int n, uint64_t *val)
+{
+	*val = cpu->l3->qos->limit[n];
+	return true;
+}
+
+static bool write_limit(struct pmu_cpu *cpu, unsigned int n, uint64_t val)
+{
+	if (val >= 2 * UNLIMITED)
+		return false;
+	cpu->l3->qos->limit[n] = val;
 	return true;
 }
 
@@ -214,6 +279,8 @@ static const struct pmu_reg regs[] = {
 	{ 0xc8d, PMU_ZEN, read_select, write_select },
 	{ 0xc8e, PMU_ZEN, read_count },
 	{ 0xc8f, PMU_ZEN, read_assoc, write_assoc },
+	{ 0xc90, PMU_ZEN5, read_ways, write_ways, 0, CLOSIDS - 1 },
+	{ 0xc0000200, PMU_ZEN5, read_limit, write_limit, 0, CLOSIDS - 1 },
 	{ 0xc00003fd, PMU_ZEN5, read_config, write_config },
 	{ 0xc00003fe, PMU_ZEN5, read_description },
 	{ 0xc00003ff, PMU_ZEN5, read_ext, write_ext },
@@ -235,4 +302,8 @@ void pmu_qos_reset(struct pmu_cpu *cpu)
 	cpu->qos = g_new0(struct pmu_qos, 1);
 	cpu->qos->types[0] = 0x7f;
 	cpu->qos->types[1] = 0x15;
+	for (unsigned int n = 0; n < CLOSIDS; n++) {
+		cpu->qos->ways[n] = ALL_WAYS;
+		cpu->qos->limit[n] = UNLIMITED;
+	}
 }

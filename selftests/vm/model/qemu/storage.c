@@ -26,6 +26,7 @@ static const struct stored {
 	{ 0xc0011005, PMU_AMD, 0x75c237ff2fd3fbff, ALL }, /* CPUID_EXT_FEAT */
 	{ 0xc0011020, PMU_AMD, 0, ALL },		/* LS_CFG */
 	{ 0xc0011029, PMU_AMD, 0, ALL },		/* DE_CFG */
+	{ 0xc0011050, PMU_AMD, 0, ALL, .package = true }, /* made up: one that CPUs share */
 	{ 0xc0010061, PMU_ZEN, 0x20 },			/* PSTATE_LIMIT */
 	{ MSR_PSTATE_CTL, PMU_ZEN, 0, 0x7 },
 	{ 0xc0010064, PMU_ZEN, 0x8000000000000864, ALL }, /* PSTATE_DEF */
@@ -36,6 +37,7 @@ static const struct stored {
 	{ 0xc0010069, PMU_ZEN, 0, ALL },
 	{ 0xc001006a, PMU_ZEN, 0, ALL },
 	{ 0xc001006b, PMU_ZEN, 0, ALL },
+	{ 0xc81, PMU_ZEN5, 0, 0x1 },			/* L3_QOS_CFG */
 	{ 0xc0010131, PMU_SAVIC, BIT_ULL(18) },		/* SEV_STATUS */
 	{ 0xc0010131, PMU_ZEN },
 	{ MSR_SAVIC, PMU_SAVIC, 0x7654003, 0xffffffffff003 },
