@@ -18,6 +18,8 @@
 #define NAME	"/pmcx-set-test"
 #define TOP	ROOT NAME
 
+#define WORKER_CPUS	"/sys/devices/virtual/workqueue/cpumask"
+
 #define ROUNDS	200000ULL
 #define SLACK	30000
 
@@ -52,6 +54,14 @@ static struct pmcx_set *open_subtree(const char *top, const struct pmcx_cpus *cp
 			.target = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
+static struct pmcx_set *open_path(const char *top)
+{
+	const int fd = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return open_set("instructions:u", .scope = PMCX_SCOPE_CGROUP, .flags = PMCX_SET_BY_PATH,
+			.target = fd);
+}
+
 static int row_of(const struct pmcx_table *table, const char *wanted)
 {
 	char path[PATH_MAX];
@@ -75,6 +85,7 @@ static int remove_cgroup(const char *path, const struct stat *info, int type, st
 }
 
 FIXTURE(cgroups) {
+	char worker_cpus[256];	/* as they were, if a case has changed them */
 };
 
 FIXTURE_SETUP(cgroups)
@@ -86,6 +97,8 @@ FIXTURE_SETUP(cgroups)
 
 FIXTURE_TEARDOWN(cgroups)
 {
+	if (*self->worker_cpus)
+		write_text(WORKER_CPUS, self->worker_cpus);
 	join(ROOT, 0);
 	nftw(TOP, remove_cgroup, 16, FTW_DEPTH);
 }
@@ -141,7 +154,9 @@ TEST_F(cgroups, a_task_that_is_moved_while_it_runs_is_charged_from_then_on)
 {
 	volatile int *moved = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 				   -1, 0);
+	volatile int *waits = moved + 1;
 	struct pmcx_set *set = open_subtree(TOP, NULL);
+	uint64_t waits_before;
 	pid_t child;
 
 	ASSERT_NE(NULL, set);
@@ -152,17 +167,19 @@ TEST_F(cgroups, a_task_that_is_moved_while_it_runs_is_charged_from_then_on)
 	if (!child) {
 		pin_to_cpu(1);
 		run_in_real_time();
-		for (*moved = -1; *moved < 0;)
+		for (*moved = -1; *moved < 0; ++*waits)
 			asm volatile("pause");
 		spin(ROUNDS);
 		_exit(0);
 	}
 	while (!*moved)
 		usleep(100);
+	waits_before = *waits;
 	EXPECT_EQ(0, join("to", child));
 	*moved = 1;
 	waitpid(child, NULL, 0);
-	EXPECT_LE(2 * ROUNDS, first_count(set).value);
+	/* It may have been moved at any of the later waits, which take under 10 instructions. */
+	EXPECT_NEAR(2 * ROUNDS, SLACK + 10 * (*waits - waits_before), first_count(set).value);
 }
 
 TEST_F(cgroups, a_removed_cgroup_is_shown_once_and_stays_in_its_parent)
@@ -186,6 +203,94 @@ TEST_F(cgroups, a_removed_cgroup_is_shown_once_and_stays_in_its_parent)
 	table = pmcx_set_table(set);
 	EXPECT_EQ(2, table->nr_rows);
 	EXPECT_EQ(last, value_of(table, "/a"));
+}
+
+static int remake_pod(void)
+{
+	return rmdir("pod/main") ?: rmdir("pod") ?: mkdir("pod", 0755) ?: mkdir("pod/main", 0755);
+}
+
+TEST_F(cgroups, by_path_a_cgroup_that_is_made_again_keeps_its_row)
+{
+	struct pmcx_set *set, *by_id;
+	const struct pmcx_table *table;
+
+	ASSERT_EQ(0, mkdir("pod", 0755) ?: mkdir("pod/main", 0755) ?: mkdir("pod/once", 0755));
+	set = open_path(TOP);
+	by_id = open_subtree(TOP, NULL);
+	ASSERT_TRUE(set && by_id);
+	ASSERT_EQ(0, spin_in("pod/main", ROUNDS) ?: spin_in("pod/once", 8 * ROUNDS));
+	ASSERT_EQ(0, rmdir("pod/once") ?: remake_pod() ?: spin_in("pod/main", 2 * ROUNDS));
+	ASSERT_EQ(0, remake_pod() ?: spin_in("pod/main", 4 * ROUNDS));
+
+	table = pmcx_set_table(set);
+	ASSERT_EQ(4, table->nr_rows);
+	EXPECT_NEAR(14 * ROUNDS, SLACK, value_of(table, "/pod/main"));
+	EXPECT_NEAR(30 * ROUNDS, SLACK, value_of(table, "/pod"));
+	EXPECT_EQ(0, table->rows[row_of(table, "/pod/main")].flags);
+	EXPECT_EQ(PMCX_ROW_REMOVED, table->rows[row_of(table, "/pod/once")].flags);
+	EXPECT_EQ(0, table->counts[0].status);
+	EXPECT_EQ(8, pmcx_set_table(by_id)->nr_rows);
+
+	/* Once the row has gone, the path starts afresh. */
+	ASSERT_EQ(3, pmcx_set_table(set)->nr_rows);
+	ASSERT_EQ(0, mkdir("pod/once", 0755) ?: spin_in("pod/once", ROUNDS));
+	EXPECT_NEAR(2 * ROUNDS, SLACK, value_of(pmcx_set_table(set), "/pod/once"));
+
+	EXPECT_EQ(NULL, open_set("instructions:u", .flags = PMCX_SET_BY_PATH));
+	EXPECT_EQ(EINVAL, errno);
+}
+
+TEST_F(cgroups, by_path_the_top_cgroup_may_be_made_again_and_its_parent_too)
+{
+	struct pmcx_set *set, *by_id;
+	const struct pmcx_table *table;
+
+	ASSERT_EQ(0, mkdir("pod", 0755) ?: mkdir("pod/main", 0755));
+	set = open_path("pod/main");
+	by_id = open_subtree("pod/main", NULL);
+	ASSERT_TRUE(set && by_id);
+	ASSERT_EQ(0, spin_in("pod/main", ROUNDS) ?: rmdir("pod/main"));
+	EXPECT_EQ(PMCX_ROW_REMOVED, pmcx_set_table(set)->rows[0].flags);
+
+	ASSERT_EQ(0, mkdir("other", 0755) ?: mkdir("other/main", 0755) ?: mkdir("pod/main", 0755));
+	ASSERT_EQ(0, spin_in("other/main", 8 * ROUNDS) ?: spin_in("pod/main", 2 * ROUNDS));
+	ASSERT_EQ(0, remake_pod() ?: mkdir("pod/main/a", 0755));
+	ASSERT_EQ(0, spin_in("pod/main/a", 4 * ROUNDS));
+
+	table = pmcx_set_table(set);
+	EXPECT_EQ(0, table->rows[0].flags | table->counts[0].status);
+	EXPECT_NEAR(14 * ROUNDS, SLACK, value_of(table, ""));
+	EXPECT_NEAR(8 * ROUNDS, SLACK, value_of(table, "/a"));
+	EXPECT_NEAR(2 * ROUNDS, SLACK, first_count(by_id).value);
+}
+
+/* The set's worker may run only on this CPU, which the burst never leaves. */
+TEST_F(cgroups, a_burst_of_mkdir_by_a_real_time_task_loses_nothing)
+{
+	const int nr_cgroups = 300;
+	const struct pmcx_table *table;
+	struct pmcx_set *set;
+	int failures = 0;
+	char name[16];
+
+	NEED("disruptive");
+	set = open_subtree(TOP, NULL);
+	ASSERT_NE(NULL, set);
+	ASSERT_LT(0, read(open(WORKER_CPUS, O_RDONLY), self->worker_cpus,
+			  sizeof(self->worker_cpus) - 1));
+	ASSERT_EQ(0, write_text(WORKER_CPUS, "1") ?: pin_to_cpu(0));
+	ASSERT_EQ(0, run_in_real_time());
+	for (int i = 0; i < nr_cgroups; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		failures += !!mkdir(name, 0755);
+	}
+	ASSERT_EQ(0, failures ?: spin_in(name, ROUNDS));
+
+	table = pmcx_set_table(set);
+	ASSERT_EQ(nr_cgroups + 1, table->nr_rows);
+	EXPECT_NEAR(2 * ROUNDS, SLACK, table->counts[nr_cgroups].value);
+	EXPECT_EQ(0, table->counts[0].status);
 }
 
 TEST_F(cgroups, a_stopped_set_and_other_cpus_count_nothing)

@@ -5,6 +5,7 @@
  */
 #include <linux/memcontrol.h>
 #include <linux/slab.h>
+#include <trace/events/cgroup.h>
 
 #include "compat.h"
 #include "ioctl.h"
@@ -15,39 +16,135 @@
 
 #ifdef CONFIG_CGROUPS
 
-/* Removed cgroups wait to be read. In a set that nobody reads, at most about so many. */
-#define UNREAD_MAX	4096
-
 static struct pmcx_probe cgroup_probes[] = {
-	{ "cgroup_mkdir", pmcx_mkdir_probe },
-	{ "cgroup_attach_task", pmcx_move_probe },
+	PMCX_PROBE(cgroup_mkdir, pmcx_mkdir_probe),
+	PMCX_PROBE(cgroup_attach_task, pmcx_move_probe),
 	{}
 };
 
-/* Folds into their parents the removed cgroups that table @shown, or an earlier one, had. */
-static void drop_removed(struct cgroup_scope *scope, u64 shown)
+static void admit(struct cgroup_scope *scope, struct cgroup_node *node)
+{
+	struct pmcx_line *host;
+
+	if (!node->host) {
+		node->first_table = scope->set->tables + 1;
+		list_move_tail(&node->line.node, &scope->set->lines);
+		return;
+	}
+
+	host = line_of(node->host);
+	if (node->unlisted)
+		host->flags |= PMCX_ROW_UNLISTED;
+	else
+		host->flags &= ~PMCX_ROW_REMOVED;
+	pmcx_tally_free(node->tally);
+	node->tally = NULL;
+	list_move_tail(&node->line.node, &scope->guests);
+}
+
+static void admit_arrivals(struct cgroup_scope *scope)
+{
+	const u64 delivered = READ_ONCE(scope->set->delivered);
+	struct cgroup_node *node, *next;
+	LIST_HEAD(arrivals);
+
+	raw_spin_lock_irq(&pmcx_table_lock);
+	list_splice_init(&scope->arrivals, &arrivals);
+	if (delivered != scope->delivered)
+		scope->nr_unread = 0;
+	scope->delivered = delivered;
+	raw_spin_unlock_irq(&pmcx_table_lock);
+
+	list_for_each_entry_safe(node, next, &arrivals, line.node)
+		admit(scope, node);
+}
+
+/* Drops a removed cgroup's row, unless it still has users, and leaves its parent the counts. */
+static void fold(struct cgroup_scope *scope, struct cgroup_node *node)
+{
+	const struct pmcx_set *set = scope->set;
+	struct pmcx_line *line = &node->line, *parent = line->parent;
+	const bool shown = node->last_table <= scope->delivered;
+	unsigned int i;
+
+	rcu_read_lock();
+	if (!pmcx_subtree_drop(scope, node))
+		goto unlock;
+	for (i = 0; i < set->nr_events; i++) {
+		const struct pmcx_totals last = pmcx_cell_totals(&line->cells[i], set->started);
+
+		pmcx_totals_add(&parent->cells[i].offset, &last);
+		parent->cells[i].status |= line->cells[i].status;
+		if (!shown && last.enabled)
+			parent->flags |= PMCX_ROW_UNLISTED;
+	}
+unlock:
+	rcu_read_unlock();
+}
+
+/*
+ * Drops the rows that the user has seen removed and, if @crowded, the removed ones that no
+ * table has had. A row that the user knows of never goes without its last counts.
+ */
+static void drop_removed(struct cgroup_scope *scope, bool crowded)
 {
 	struct pmcx_set *set = scope->set;
 	struct pmcx_line *line, *next;
-	unsigned int i;
 
 	list_for_each_entry_safe_reverse(line, next, &set->lines, node) {
 		struct cgroup_node *node;
 
-		if (!line->flags || !line->parent)
+		if (!(line->flags & PMCX_ROW_REMOVED) || !line->parent)
 			continue;
 		node = node_of(scope, line);
-		if (node->last_table > shown || READ_ONCE(node->children))
-			continue;
-
-		for (i = 0; i < set->nr_events; i++) {
-			const struct pmcx_totals last = pmcx_cell_totals(&line->cells[i],
-									 set->started);
-
-			pmcx_totals_add(&line->parent->cells[i].offset, &last);
-		}
-		pmcx_subtree_drop(scope, node);
+		if (node->last_table <= scope->delivered ||
+		    (crowded && node->first_table > set->tables))
+			fold(scope, node);
 	}
+}
+
+static bool is_vacant(const struct cgroup_node *node)
+{
+	const struct cgroup_node *heir;
+
+	if (!pmcx_cgroup_removed(node->cgroup))
+		return false;
+	/* Pairs with add_guest(). */
+	heir = smp_load_acquire(&node->heir);
+	return !heir || pmcx_cgroup_removed(heir->cgroup);
+}
+
+/* Flags the rows whose cgroups are gone, and moves such guests to @leaving. */
+static void find_removed(struct cgroup_scope *scope, struct list_head *leaving)
+{
+	struct cgroup_node *node, *next;
+	struct pmcx_line *line;
+
+	list_for_each_entry(line, &scope->set->lines, node) {
+		node = node_of(scope, line);
+		if (is_vacant(node) && !(line->flags & PMCX_ROW_REMOVED)) {
+			line->flags |= PMCX_ROW_REMOVED;
+			node->last_table = scope->set->tables + 1;
+			scope->settled = false;
+		}
+	}
+	list_for_each_entry_safe(node, next, &scope->guests, line.node) {
+		if (pmcx_cgroup_removed(node->cgroup)) {
+			list_move(&node->line.node, leaving);
+			scope->settled = false;
+		}
+	}
+}
+
+static void mark_missed_rows(struct cgroup_scope *scope)
+{
+	struct pmcx_line *line;
+	unsigned int i;
+
+	list_for_each_entry(line, &scope->set->lines, node)
+		if (READ_ONCE(node_of(scope, line)->missed))
+			for (i = 0; i < scope->set->nr_events; i++)
+				line->cells[i].status |= PMCX_COUNT_MISSED;
 }
 
 /* A CPU that is idle, or busy outside every subtree, has nothing to add. */
@@ -61,32 +158,20 @@ static bool must_settle(int cpu, void *data)
 static void cgroup_sync(struct pmcx_set *set)
 {
 	struct cgroup_scope *scope = set->state;
-	const u64 delivered = READ_ONCE(set->delivered);
+	struct cgroup_node *guest, *next;
 	struct pmcx_line *line;
+	LIST_HEAD(leaving);
 	unsigned int cpu;
 
-	raw_spin_lock_irq(&pmcx_table_lock);
-	list_splice_tail_init(&scope->arrivals, &set->lines);
-	if (scope->missed)
-		set->status |= PMCX_COUNT_MISSED;
-	if (delivered != scope->delivered)
-		scope->nr_unread = 0;
-	scope->delivered = delivered;
-	raw_spin_unlock_irq(&pmcx_table_lock);
-	drop_removed(scope, delivered);
+	admit_arrivals(scope);
+	drop_removed(scope, false);
 
 	/* Once a meter has settled, it does not charge a cgroup that was removed before. */
-	list_for_each_entry(line, &set->lines, node) {
-		struct cgroup_node *node = node_of(scope, line);
-
-		if (!(READ_ONCE(node->cgroup->self.flags) & CSS_ONLINE) && !line->flags) {
-			line->flags = PMCX_ROW_REMOVED;
-			node->last_table = set->tables + 1;
-			scope->settled = false;
-		}
-	}
+	find_removed(scope, &leaving);
 	on_each_cpu_cond_mask(must_settle, pmcx_meter_settle_ipi, scope, true, set->target.cpus);
 	scope->settled = true;
+	list_for_each_entry_safe(guest, next, &leaving, line.node)
+		pmcx_subtree_drop(scope, guest);
 
 	list_for_each_entry(line, &set->lines, node)
 		pmcx_tally_read(node_of(scope, line)->tally, line->cells);
@@ -95,6 +180,8 @@ static void cgroup_sync(struct pmcx_set *set)
 			pmcx_tally_add_cpu(node_of(scope, line)->tally, cpu, line->cells);
 		cond_resched();
 	}
+	if (unlikely(READ_ONCE(scope->missed)))
+		mark_missed_rows(scope);
 }
 
 static void upkeep(struct work_struct *work)
@@ -102,29 +189,32 @@ static void upkeep(struct work_struct *work)
 	struct cgroup_scope *scope = container_of(work, struct cgroup_scope, kick.work);
 	struct mem_cgroup *own = pmcx_charge_to(scope->memcg);
 	struct pmcx_set *set = scope->set;
-	bool crowded, missed;
+	bool crowded, behind;
 
 	pmcx_subtree_refill(scope);
 
-	mutex_lock(&set->lock);
 	raw_spin_lock_irq(&pmcx_table_lock);
-	crowded = scope->nr_unread > UNREAD_MAX || pmcx_subtree_nearly_full(scope);
-	if (crowded)
+	crowded = pmcx_subtree_crowded(scope);
+	if (crowded) {
 		scope->nr_unread = 0;
-	missed = scope->missed;
-	scope->missed = false;
+		scope->tight = false;
+	}
+	behind = scope->behind;
+	scope->behind = false;
 	raw_spin_unlock_irq(&pmcx_table_lock);
 
-	if (crowded) {
-		cgroup_sync(set);
-		drop_removed(scope, U64_MAX);
+	if (crowded || behind) {
+		mutex_lock(&set->lock);
+		if (crowded) {
+			cgroup_sync(set);
+			drop_removed(scope, true);
+		}
+		if (behind) {
+			pmcx_subtree_catch_up(scope);
+			scope->settled = false;
+		}
+		mutex_unlock(&set->lock);
 	}
-	if (missed) {
-		set->status |= PMCX_COUNT_MISSED;
-		pmcx_subtree_follow(scope, scope->top->cgroup);
-		scope->settled = false;
-	}
-	mutex_unlock(&set->lock);
 	pmcx_charge_to(own);
 }
 
@@ -139,6 +229,8 @@ static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request
 		return -ENOMEM;
 	scope->set = set;
 	scope->memcg = get_mem_cgroup_from_mm(current->mm);
+	scope->by_path = request->header.flags & PMCX_SET_BY_PATH;
+	INIT_LIST_HEAD(&scope->guests);
 	INIT_LIST_HEAD(&scope->reserve);
 	INIT_LIST_HEAD(&scope->arrivals);
 	pmcx_kick_init(&scope->kick, upkeep);
@@ -160,8 +252,6 @@ static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request
 	mutex_lock(&set->lock);
 	scope->settled = false;
 	mutex_unlock(&set->lock);
-	if (err == -ERANGE)
-		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_CGROUPS);
 	return err;
 }
 
@@ -172,16 +262,10 @@ static void cgroup_close(struct pmcx_set *set)
 	if (!scope)
 		return;
 
-	raw_spin_lock_irq(&pmcx_table_lock);
-	scope->closing = true;
-	raw_spin_unlock_irq(&pmcx_table_lock);
-	pmcx_kick_flush(&scope->kick);
-
 	pmcx_subtree_clear(scope);
 	if (scope->probing)
 		pmcx_probes_put(cgroup_probes);
 	atomic_dec(&pmcx_cgroup_sets);
-	mem_cgroup_put(scope->memcg);
 }
 #else
 static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request,
@@ -199,7 +283,11 @@ static void cgroup_close(struct pmcx_set *set)
 
 static void cgroup_free_scope(struct pmcx_set *set)
 {
-	kfree(set->state);
+	struct cgroup_scope *scope = set->state;
+
+	if (scope)
+		mem_cgroup_put(scope->memcg);
+	kfree(scope);
 }
 
 const struct pmcx_scope_ops pmcx_cgroup_scope = {
