@@ -63,6 +63,8 @@ test_output_goes_to_a_file_and_leaves_the_command_alone()
 	assert_eq 2 "$(wc -l <"$tmp/counts")"
 
 	exits 1 pmcx stat -o "$tmp/no/such" -- touch "$tmp/ran"
+	exits 1 pmcx stat --log-fd 4 -- touch "$tmp/ran" 4>&-
+	assert_match 'cannot write to descriptor 4' "$err"
 	[[ ! -e $tmp/ran ]]
 }
 
@@ -90,6 +92,29 @@ test_an_interrupt_prints_what_was_counted()
 	kill -INT $job
 	exits 130 wait $job
 	assert_match '^[1-9][0-9]*,,instructions,' "$(<"$tmp/task")"
+}
+
+test_a_mean_leaves_out_a_run_that_was_interrupted()
+{
+	local ending=(sh -c "[ -e $tmp/2 ] && kill -TERM \$PPID && exec sleep 100
+		[ -e $tmp/1 ] && : >$tmp/2; : >$tmp/1; exec loop 50000000")
+
+	exits 143 pmcx stat -r 5 --no-big-num -e instructions:u -- "${ending[@]}"
+	assert_match '\(2 runs\)' "$err"
+	assert_near 50000000 "$(awk '$2 == "instructions:u" { print $1 }' <<<"$err")" 1
+}
+
+test_more_events_than_one_set_holds()
+{
+	local events
+
+	events=$(seq -s, -f 'cpu/event=0xc0,name=i%g/u' 130)
+	count -e "$events" -- loop 100000
+	assert_eq 130 "$(wc -l <<<"$err")"
+	has root || return 0
+	for events in i1 i64 i65 i130; do
+		assert_count 100000 "$(value $events)"
+	done
 }
 
 test_an_unsupported_event_is_never_zero()

@@ -57,12 +57,12 @@ test_cpus_are_counted_together_and_each_by_itself()
 	assert_between 0 1000000 "$(value instructions:u "${err#CPU0,}")"
 
 	succeeds taskset -c 0 prlimit -n64 pmcx stat -x, -C 1 -e instructions:u -- loop 3000000
-	assert_between 0 100000 "$(value instructions:u)"
+	assert_eq 0 "$(value instructions:u)"
 	count -a -e instructions:u -- hop
 	assert_near $HOP "$(value instructions:u)" 2
 
 	exits 1 pmcx stat -C 8000 -- true
-	assert_match 'offline or does not exist' "$err"
+	assert_match 'does not exist' "$err"
 }
 
 test_intervals_add_up_to_the_whole()
@@ -96,6 +96,49 @@ test_a_cgroup_includes_its_descendants_new_and_removed()
 	assert_eq 1 "$(wc -l <<<"$err")"
 	count -e instructions:u -G pmcx-stat -I 3 -- sh "$tmp/job"
 	assert_near 4000000 "$(awk -F, '$5 ~ /b$/ { sum += $2 } END { print sum }' <<<"$err")" 2
+}
+
+test_a_cgroup_that_is_made_again_goes_on_counting()
+{
+	need cgroup2
+	new_cgroup pmcx-service
+	cat >"$tmp/job" <<-EOF
+		for round in 1 2 3; do
+			rmdir $cgroup
+			sleep 0.02
+			mkdir $cgroup $cgroup/main
+			(echo 0 >$cgroup/main/cgroup.procs; exec loop 10000000)
+			rmdir $cgroup/main
+		done
+	EOF
+	count -e instructions:u -G pmcx-service -- sh "$tmp/job"
+	assert_match '^([0-9]+,,instructions:u,pmcx-service(/main)?,[0-9]+,100\.00,,'$'\n?){2}$' "$err"
+	assert_near 30000000 "$(value pmcx-service)" 1
+	assert_eq "$(value pmcx-service)" "$(value pmcx-service/main)"
+
+	count -e instructions:u -G pmcx-service -I 10 -- sh "$tmp/job"
+	assert_near 30000000 "$(awk -F, '$5 ~ /ce$/ { sum += $2 } END { print sum }' <<<"$err")" 1
+	assert_near 30000000 "$(awk -F, '$5 ~ /main$/ { sum += $2 } END { print sum }' <<<"$err")" 1
+}
+
+test_the_mean_of_a_cgroup_is_over_all_runs()
+{
+	need cgroup2
+	new_cgroup pmcx-runs
+	cat >"$tmp/job" <<-EOF
+		[ -e $tmp/ran ] && names=each || names='each once'
+		: >$tmp/ran
+		for name in \$names; do
+			mkdir $cgroup/\$name
+			(echo 0 >$cgroup/\$name/cgroup.procs; exec loop 8000000)
+			rmdir $cgroup/\$name
+		done
+	EOF
+	count -r 2 -e instructions:u -G pmcx-runs -- sh "$tmp/job"
+	assert_eq 3 "$(wc -l <<<"$err")"
+	assert_near 12000000 "$(value pmcx-runs)" 1
+	assert_near 8000000 "$(value pmcx-runs/each)" 1
+	assert_near 4000000 "$(value pmcx-runs/once)" 1
 }
 
 test_a_cgroup_whose_path_is_too_long_is_named_by_its_inode()
@@ -173,6 +216,9 @@ test_an_uncore_event_is_machine_wide_for_a_task_or_a_cgroup()
 
 	succeeds pmcx stat -e l3_misses -G / -- true
 	assert_match 'l3_misses +\[machine-wide\].*cannot be split by task or cgroup' "$err"
+
+	exits 1 as_user pmcx stat -e instructions:u,l3_misses -- true
+	assert_match '^pmcx: l3_misses: .*whole machine.*CAP_PERFMON' "$err"
 }
 
 test_the_memory_channels_add_up()
@@ -184,6 +230,14 @@ test_the_memory_channels_add_up()
 	count -a -e umc_mem_clk,amd_umc_0/umc_mem_clk/ -- loop 10000000
 	assert_eq 2 "$(wc -l <<<"$err")"
 	assert_near $((${#channels[@]} * $(value amd_umc_0/umc_mem_clk/))) "$(value umc_mem_clk)" 5
+}
+
+test_six_names_on_every_memory_channel_take_two_sets()
+{
+	need l3 model perfmonv2
+	count -a -e "$(seq -s, -f 'amd_umc/event=0,name=clock%g/' 6)" -- loop 10000000
+	assert_eq 6 "$(grep -c ',100\.00,,$\|,[0-9][0-9]\.[0-9][0-9],,$' <<<"$err")"
+	assert_near "$(value clock1)" "$(value clock6)" 20
 }
 
 test_a_unit_has_its_own_scale()

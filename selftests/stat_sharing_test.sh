@@ -46,7 +46,8 @@ test_twenty_at_once_are_exact_on_the_same_counters()
 		wait_until counting "$i"
 	done
 	assert_eq 20 "$(info sets)"
-	assert_between 1 2 "$(info pool_used)"
+	# Intel has a fixed counter for instructions.
+	assert_eq "$(has intel && echo 1 || echo 2)" "$(info pool_used)"
 
 	exec 9>"$tmp/gate"
 	wait "${jobs[@]}"
@@ -69,7 +70,7 @@ test_perf_counts_and_samples_beside_a_full_pool()
 	assert_between 9 11 "$(perf script -i "$tmp/data" -F ip | wc -l)"
 
 	count -e branches:u -- loop 1000000
-	assert_near 500000 "$(value branches:u)" 1
+	assert_count $LOOP_BRANCHES "$(value branches:u)"
 }
 
 test_more_events_than_counters_are_scaled_and_marked()
@@ -100,6 +101,19 @@ test_a_group_counts_together_among_too_many_events()
 
 	exits 1 pmcx stat -e "{$(distinct_events 20)}" -- true
 	assert_match 'a group of 20 events cannot count together' "$err"
+}
+
+test_an_exact_count_is_marked_for_a_ratio_to_an_estimate()
+{
+	local events
+
+	events="{branch-misses:u},branches:u,$(distinct_events 11)"
+	succeeds pmcx stat -j -e "$events" -- loop 24000000
+	assert_eq '[100,"% of all branches",["inexact-ratio"],["estimate"]]' \
+		"$(jq -sc '[(.[0] | ."pcnt-running", ."metric-unit", .marks), .[1].marks]' <<<"$err")"
+
+	succeeds pmcx stat -j -e "{branch-misses:u,branches:u},$(distinct_events 11)" -- loop 1000
+	assert_eq '["% of all branches",[]]' "$(jq -sc '.[0] | [."metric-unit", .marks]' <<<"$err")"
 }
 
 test_a_group_outside_a_full_pool_is_marked_if_it_came_apart()

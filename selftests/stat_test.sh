@@ -15,7 +15,7 @@ test_a_loop_gives_its_known_count()
 	count -e instructions:u,branches:u,r00c0:u -- loop 1000000
 	assert_count 1000000 "$(value instructions:u)"
 	assert_count 1000000 "$(value r00c0:u)"
-	assert_near 500000 "$(value branches:u)" 1
+	assert_count $LOOP_BRANCHES "$(value branches:u)"
 	assert_no_match 'estimate|one-core-type|,99\.' "$err"
 }
 
@@ -37,6 +37,8 @@ test_a_pipeline_agrees_with_perf()
 
 test_migrating_threads_are_exact_under_load_beside_perf_and_the_watchdog()
 {
+	local others least=$((2 * HOP + 5000000))
+
 	need pmu perf root smp disruptive
 	set_knob /proc/sys/kernel/nmi_watchdog 1
 	mkfifo "$tmp/gate"
@@ -44,16 +46,20 @@ test_migrating_threads_are_exact_under_load_beside_perf_and_the_watchdog()
 	wait_until counting $job
 
 	loop 5000000 &
+	others=($!)
 	hop &
+	others+=($!)
 	count -e instructions:u,cpu-migrations -- hop
 	assert_count $HOP "$(value instructions:u)"
-	assert_between 100 400 "$(value cpu-migrations)"
-	wait $!
+	assert_between 192 210 "$(value cpu-migrations)"
+	wait "${others[@]}"
 
 	echo >"$tmp/gate"
 	wait $job
-	assert_between $((2 * HOP)) $((1 << 40)) \
-		"$(awk -F, '{ sum += $1 } END { printf "%d", sum }' "$tmp/perf")"
+	# The rest is the shell's and that of pmcx. A real machine has other work too.
+	out=$(awk -F, '{ sum += $1 } END { printf "%d", sum }' "$tmp/perf")
+	((out >= least))
+	! has model || assert_between $least $((least + HOP - 1)) "$out"
 }
 
 test_perf_gives_those_threads_the_same_count()
@@ -78,10 +84,16 @@ test_a_plain_user_counts_user_mode_and_is_told()
 
 test_user_and_kernel_mode_add_up()
 {
+	local copy=(dd if=/dev/zero of=/dev/null bs=1 count=2000 status=none) ours
+
 	need pmu root
-	count -e instructions:u,instructions:k,instructions -- loop 100000
-	assert_near "$(value instructions)" $(($(value instructions:u) + $(value instructions:k))) 1
-	assert_between 1000 100000000 "$(value instructions:k)"
+	count -e instructions:u,instructions:k,instructions -- "${copy[@]}"
+	ours=$(value instructions:k)
+	assert_near "$(value instructions)" $(($(value instructions:u) + ours)) 1
+
+	has perf '!hybrid' || return 0
+	succeeds perf stat -x, -e instructions:k -- "${copy[@]}"
+	assert_near "$(value instructions:k)" "$ours" 5
 }
 
 test_the_default_events_come_with_derived_figures()

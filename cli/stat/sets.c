@@ -154,6 +154,8 @@ static void open_sets(struct session *session, pid_t child)
 	};
 	struct set uncore = set;
 
+	if (cgroups)
+		set.options.flags |= PMCX_SET_BY_PATH;
 	for (; set.target < options->nr_targets; set.target++) {
 		set.options.target = cgroups ? open_cgroup(options->targets[set.target]) :
 					       options->pids[set.target];
@@ -251,6 +253,7 @@ static void read_cgroups(struct session *session, const struct set *set)
 			continue;
 		row = cgroup_row(session, set, table, i);
 		row->below_target = i;
+		row->has_unlisted |= table->rows[i].flags & PMCX_ROW_UNLISTED && depth < deepest;
 		row->reported = true;
 		store(session, set, row, &table->counts[i * table->nr_events]);
 	}

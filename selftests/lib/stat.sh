@@ -7,6 +7,8 @@ export LC_ALL=C
 
 # shellcheck disable=SC2034 # what progs/hop.c retires
 readonly HOP=4000124
+# shellcheck disable=SC2034 # among the instructions of "loop 1000000"
+readonly LOOP_BRANCHES=499978
 
 # count ARGUMENT...: pmcx stat with perf's columns, which must succeed.
 count()
