@@ -77,6 +77,32 @@ test_silent_clients_block_nobody()
 	assert_eq 11 "$(up cycles)"
 }
 
+# Each reading of the counters gives the machine another total.
+test_a_flood_of_requests_reads_the_counters_twice_a_second()
+{
+	local clients=() began=${EPOCHREALTIME/./} seen
+
+	serve -e instructions
+	for _ in {1..3}; do
+		for _ in {1..20}; do
+			ask 'GET /metrics HTTP/1.0\r\n\r\n'
+			clients+=("$client")
+		done
+		for client in "${clients[@]: -20}"; do
+			grep 'events_total.*id="/"' <&"$client"
+		done
+	done >"$tmp/totals"
+	assert_eq 60 "$(wc -l <"$tmp/totals")"
+	seen=$(sort -u "$tmp/totals" | wc -l)
+	assert_between 3 $((1 + (${EPOCHREALTIME/./} - began) / 500000)) "$seen"
+
+	# A request that has to wait does not keep the server from ending.
+	ask 'GET /metrics HTTP/1.0\r\n\r\n'
+	status_of 'GET /' >/dev/null
+	kill -TERM "$server"
+	wait "$server"
+}
+
 test_2000_cgroups_take_one_set_and_stalled_readers_block_nobody()
 {
 	local names first
@@ -94,8 +120,6 @@ test_2000_cgroups_take_one_set_and_stalled_readers_block_nobody()
 		ask 'GET /metrics HTTP/1.0\r\n\r\n'
 		read -r -u "$client" _
 		: "${first:=$client}"
-		# Past the time for which requests share a page.
-		sleep 1.1
 	done
 	wget -qO "$tmp/page" "$url"
 	assert_eq 4000 "$(grep -c cri-containerd "$tmp/page")"

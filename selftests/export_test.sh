@@ -24,8 +24,12 @@ test_the_defaults_take_two_counters()
 	assert_eq 1111 "$(up cycles)$(up instructions)"
 	assert_eq '' "$(series event_error)"
 	assert_eq "$(nproc)" "$(series 'cpu_events_total{event="cycles",cpu=' | wc -l)"
-	assert_match '^[1-9]' "$(of_cgroup instructions /)"
-	assert_between 0 2 "$(pmcx info --json | jq .pool_used)"
+	# Intel has fixed counters for both.
+	assert_eq "$(has intel && echo 0 || echo 2)" "$(pmcx info --json | jq .pool_used)"
+	has model || return 0
+	assert_near "$(total 'cpu_events_total{event="instructions"')" \
+		"$(of_cgroup instructions /)" 5
+	assert_near $((2 * $(of_cgroup instructions /))) "$(of_cgroup cycles /)" 1
 }
 
 test_a_cgroup_has_its_own_events_and_its_descendants()
@@ -96,21 +100,32 @@ test_a_path_past_the_limit_is_left_out_and_counted()
 		defer eval "cd .. && rmdir $name"
 	done
 	once -e context-switches
-	assert_eq $((i - 15)) "$(sample cgroups_omitted)"
-	assert_eq 15 "$(series 'cgroup_events_total{event="context-switches",id="/0' | wc -l)"
+	assert_eq $((i - 4)) "$(sample cgroups_omitted)"
+	assert_eq 4 "$(series 'cgroup_events_total{event="context-switches",id="/0' | wc -l)"
+
+	# What counts is the length in a label, where each of these bytes takes five.
+	new_cgroup "$(printf '\xff%.0s' {1..204})"
+	new_cgroup "$(printf '\xff%.0s' {1..205})"
+	once -e context-switches
+	assert_eq $((i - 3)) "$(sample cgroups_omitted)"
+	assert_eq 1 "$(series 'cgroup_events_total{event="context-switches",id="/\\xff' | wc -l)"
 }
 
 test_l3_events_have_a_series_for_each_domain()
 {
 	local misses='uncore_events_total{event="l3_misses",pmu="amd_l3",domain='
+	local retired='cpu_events_total{event="instructions",cpu=' cpu sum
 
 	need l3 icount
 	serve
 	taskset -c 3 loop 640000000
 	scrape
 	assert_eq '"0"} "2"}' "$(series "$misses" | sed 's/.*=//; s/ .*//' | paste -sd' ')"
-	assert_between 10000000 13000000 "$(sample "$misses\"2\"")"
-	assert_between 1 3000000 "$(sample "$misses\"0\"")"
+	assert_near 10100000 "$(sample "$misses\"2\"")" 2
+	for cpu in 0 2; do
+		sum=$(($(sample "$retired\"$cpu\"") + $(sample "$retired\"$((cpu + 1))\"")))
+		assert_between $((sum / 64 - 5000)) $((sum / 64 + 5000)) "$(sample "$misses\"$cpu\"")"
+	done
 	assert_near $((4 * $(sample "$misses\"2\""))) \
 		"$(sample "${misses/misses/accesses}\"2\"")" 1
 	assert_eq '' "$(series 'cgroup_events_total{event="l3')"
@@ -134,6 +149,18 @@ test_an_unknown_event_stops_no_other()
 	once -e 'context-switches,cylces,software/config=2,name=faults/,{cs,cpu-migrations}'
 	assert_down cylces 'did you mean cycles|no PMU'
 	assert_eq 111111 "$(up context-switches)$(up faults)$(up cpu-migrations)"
+}
+
+test_more_events_than_one_set_holds()
+{
+	need pmu !hybrid
+	serve -e "$(seq -s, -f 'cpu/event=0xc0,name=i%g/u' 70)"
+	new_cgroup job
+	loop_in job 1000000
+	scrape
+	assert_eq '' "$(series event_error)"
+	assert_between 1000000 $((1000000 + OVERHEAD)) "$(of_cgroup i1 /job)"
+	assert_eq "$(of_cgroup i1 /job)" "$(of_cgroup i70 /job)"
 }
 
 test_without_a_pmu_nothing_reads_zero()

@@ -14,9 +14,20 @@ json_t *cli_json_text(const char *text)
 		return json;
 
 	escaped = cli_allocated(malloc(4 * strlen(text) + 1));
-	for (end = escaped; *text; text++)
-		end += sprintf(end, *text & 0x80 ? "\\x%02x" : "%c", (unsigned char)*text);
-	json = json_stringn(escaped, end - escaped);
+	for (end = escaped; *text; text++) {
+		static const char digits[] = "0123456789abcdef";
+		const unsigned char byte = *text;
+
+		if (byte < 0x80) {
+			*end++ = *text;
+			continue;
+		}
+		*end++ = '\\';
+		*end++ = 'x';
+		*end++ = digits[byte >> 4];
+		*end++ = digits[byte & 15];
+	}
+	json = json_stringn_nocheck(escaped, end - escaped);
 	free(escaped);
 	return cli_allocated(json);
 }

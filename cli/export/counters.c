@@ -9,13 +9,13 @@
 #include <libgen.h>
 #include <linux/perf_event.h>
 #include <pmcx/events.h>
+#include <search.h>
 #include <string.h>
 
 #include "cadvisor.h"
 #include "common/text.h"
 #include "export.h"
 
-#define MAX_COUNTERS	1024
 #define PMU_NAME_MAX	64
 
 static const struct {
@@ -37,7 +37,7 @@ static uint32_t own_rights;
 void counters_init(uint32_t rights)
 {
 	own_rights = rights;
-	parsed = cli_check_ptr(pmcx_events_new(NULL, rights));
+	parsed = cli_check_ptr(pmcx_events_new_large(NULL, rights));
 }
 
 static void add_labels(struct text *labels, enum scope scope, const struct pmcx_event_info *info)
@@ -47,29 +47,38 @@ static void add_labels(struct text *labels, enum scope scope, const struct pmcx_
 		label_add(labels, "pmu", info->pmu);
 }
 
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct counter *a = left, *b = right;
+
+	return strcmp(a->status.task, b->status.task);
+}
+
 /* Returns NULL if it is there already, as when several groups have an event. */
 static struct counter *add_counter(enum scope scope, const struct pmcx_event_info *info,
 				   const struct pmcx_event *encodings, unsigned int count)
 {
 	struct counter wanted = { .scope = scope, .nr_encodings = count, .waiting = count };
-	struct counter **link = &counters;
-	unsigned int earlier = 0;
+	static struct counter **last_link = &counters;
+	static unsigned int nr_counters;
+	struct counter *counter, **found;
+	static void *by_task;
 
 	if (count)
 		memcpy(wanted.encodings, encodings, count * sizeof(*encodings));
 	if (asprintf(&wanted.status.task, "count %s%s%s", info->name, scopes[scope].words,
 		     scope == SCOPE_UNCORE ? info->pmu : "") < 0)
 		cli_die("out of memory");
-	for (; *link; link = &(*link)->next, earlier++) {
-		if (strcmp((*link)->status.task, wanted.status.task) != 0)
-			continue;
-		if (memcmp((*link)->encodings, wanted.encodings, sizeof(wanted.encodings)) != 0)
+	found = tfind(&wanted, &by_task, compare_tasks);
+	if (found) {
+		if (memcmp((*found)->encodings, wanted.encodings, sizeof(wanted.encodings)) != 0)
 			cli_die("two different events are called %s; rename one", info->name);
 		free(wanted.status.task);
 		return NULL;
 	}
-	if (earlier == MAX_COUNTERS)
-		cli_die("past the limit of %d events, over all scopes and PMUs", MAX_COUNTERS);
+	if (nr_counters++ == PMCX_MAX_LIST_EVENTS)
+		cli_die("past the limit of %d events, over all scopes and PMUs",
+			PMCX_MAX_LIST_EVENTS);
 
 	add_labels(&wanted.labels, scope, info);
 	if (info->unit && *info->unit)
@@ -77,9 +86,12 @@ static struct counter *add_counter(enum scope scope, const struct pmcx_event_inf
 	wanted.scale = info->scale;
 	add_labels(&wanted.status.labels, scope, info);
 	label_add(&wanted.status.labels, "scope", scopes[scope].label);
-	*link = cli_allocated(malloc(sizeof(wanted)));
-	**link = wanted;
-	return *link;
+	counter = cli_allocated(malloc(sizeof(*counter)));
+	*counter = wanted;
+	cli_allocated(tsearch(counter, &by_task, compare_tasks));
+	*last_link = counter;
+	last_link = &counter->next;
+	return counter;
 }
 
 /* With pmcx_error() as the reason. */

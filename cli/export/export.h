@@ -47,7 +47,6 @@ struct counter {
  * @handle: the library's
  * @counters: its members
  * @nr_counters: how many
- * @legacies: of cgroups that were made anew under the same path, for tsearch()
  * @omitted: cgroups whose paths were too long at the last scrape
  */
 struct set {
@@ -56,7 +55,6 @@ struct set {
 	struct pmcx_set *handle;
 	struct counter *counters[PMCX_MAX_EVENTS];
 	unsigned int nr_counters;
-	void *legacies;
 	unsigned int omitted;
 };
 

@@ -16,6 +16,8 @@ static const struct {
 		"Events of a cgroup and all its descendants." },
 	[METRIC_CGROUP_MISSED] = { "pmcx_cgroup_missed_seconds_total", "counter",
 		"CPU time of a cgroup in which the event had no counter." },
+	[METRIC_CGROUP_MARK] = { "pmcx_cgroup_mark", "gauge",
+		"What could not be followed in a cgroup." },
 	[METRIC_CGROUPS_OMITTED] = { "pmcx_cgroups_omitted", "gauge",
 		"Cgroups without a series, because their paths are too long." },
 	[METRIC_CPU_EVENTS] = { "pmcx_cpu_events_total", "counter",
@@ -61,7 +63,7 @@ static char *reserve(struct text *text, size_t more)
 	return text->data + text->size;
 }
 
-static void append(struct text *text, const char *data, size_t size)
+void text_append(struct text *text, const char *data, size_t size)
 {
 	if (size)
 		memcpy(reserve(text, size), data, size);
@@ -81,11 +83,10 @@ static bool is_ascii(const char *text, size_t size)
 	return !(bits & 0x8080808080808080);
 }
 
-static void add_escaped(struct text *labels, const char *name, const char *value)
+static void add_escaped(struct text *text, const char *value, size_t size)
 {
-	char *end = reserve(labels, strlen(name) + 2 * strlen(value) + sizeof("=\"\","));
+	char *end = reserve(text, 2 * size);
 
-	end = stpcpy(stpcpy(end, name), "=\"");
 	for (;; value++) {
 		const size_t plain = strcspn(value, "\\\"\n");
 
@@ -96,19 +97,27 @@ static void add_escaped(struct text *labels, const char *name, const char *value
 		*end++ = '\\';
 		*end++ = *value == '\n' ? 'n' : *value;
 	}
-	labels->size = stpcpy(end, "\",") - labels->data;
+	text->size = end - text->data;
 }
 
 /* Prometheus drops the whole scrape for one label that is not UTF-8. */
-bool label_add(struct text *labels, const char *name, const char *value)
+bool text_append_value(struct text *text, const char *value)
 {
 	const size_t size = strlen(value);
 	json_t *json = is_ascii(value, size) ? NULL : cli_json_text(value);
-	const bool exact = !json || json_string_length(json) == size;
+	const size_t new_size = json ? json_string_length(json) : size;
 
-	add_escaped(labels, name, json ? json_string_value(json) : value);
+	add_escaped(text, json ? json_string_value(json) : value, new_size);
 	json_decref(json);
-	return exact;
+	return new_size == size;
+}
+
+void label_add(struct text *labels, const char *name, const char *value)
+{
+	text_append(labels, name, strlen(name));
+	text_append(labels, "=\"", 2);
+	text_append_value(labels, value);
+	text_append(labels, "\",", 2);
 }
 
 const struct text *label_text(const char *name, const char *value)
@@ -145,9 +154,9 @@ static void add_header(enum metric metric)
 	const char *name = metrics[metric].name;
 	char header[256];
 
-	append(&samples[metric], header,
-	       snprintf(header, sizeof(header), "# HELP %s %s\n# TYPE %s %s\n", name,
-			metrics[metric].help, name, metrics[metric].type));
+	text_append(&samples[metric], header,
+		    snprintf(header, sizeof(header), "# HELP %s %s\n# TYPE %s %s\n", name,
+			     metrics[metric].help, name, metrics[metric].type));
 }
 
 static void add_sample(enum metric metric, const struct text *what, const struct text *where,
@@ -196,7 +205,7 @@ struct text metrics_take(void)
 	struct text all = samples[0];
 
 	for (size_t i = 1; i < NR_METRICS; i++) {
-		append(&all, samples[i].data, samples[i].size);
+		text_append(&all, samples[i].data, samples[i].size);
 		free(samples[i].data);
 	}
 	memset(samples, 0, sizeof(samples));

@@ -17,6 +17,7 @@ struct text {
 enum metric {
 	METRIC_CGROUP_EVENTS,
 	METRIC_CGROUP_MISSED,
+	METRIC_CGROUP_MARK,
 	METRIC_CGROUPS_OMITTED,
 	METRIC_CPU_EVENTS,
 	METRIC_CPU_MISSED,
@@ -35,8 +36,12 @@ enum metric {
 	NR_METRICS
 };
 
-/* Appends a label. Returns false if @value is not UTF-8, and so could not be kept exactly. */
-bool label_add(struct text *labels, const char *name, const char *value);
+void text_append(struct text *text, const char *data, size_t size);
+
+/* As in a label. Returns false if @value is not UTF-8, and so could not be kept exactly. */
+bool text_append_value(struct text *text, const char *value);
+
+void label_add(struct text *labels, const char *name, const char *value);
 
 /* Each makes a list of one label, which lasts until the next call of either. */
 const struct text *label_text(const char *name, const char *value);

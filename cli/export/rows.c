@@ -1,22 +1,18 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From the rows of a set's table to series: one for each cgroup, CPU or uncore domain. */
-#include <inttypes.h>
-#include <limits.h>
-#include <search.h>
-#include <string.h>
-
 #include "common/count.h"
+#include "common/marks.h"
 #include "export.h"
 
 #define NS_PER_SECOND	1e9
 
-/*
- * What removed cgroups had counted under a path that is in use again. Restarting
- * a service replaces its cgroup between two scrapes, and the series must go on.
- */
-struct legacy {
-	char *path;
-	struct pmcx_count counts[];
+/* Each series repeats its cgroup's path, which whoever owns a delegated cgroup chooses. */
+#define PATH_BYTES_MAX	1024
+
+/* A cgroup's path as it stands in a label, within a text of all of them. */
+struct path {
+	size_t start, size;
+	bool inexact, too_long;
 };
 
 static const struct {
@@ -70,91 +66,80 @@ static const struct pmcx_count *counts_of(const struct pmcx_table *table, unsign
 	return table->counts + (size_t)row * table->nr_events;
 }
 
-static void add_counts(struct pmcx_count *sums, const struct pmcx_table *table, unsigned int row)
+static struct path add_path(struct text *all, const struct path *parent, const char *name)
 {
-	const struct pmcx_count *counts = counts_of(table, row);
+	static struct text text;
+	struct path path = { .start = all->size, .too_long = parent->too_long };
 
-	for (unsigned int i = 0; i < table->nr_events; i++)
-		cli_count_add(&sums[i], &counts[i]);
-}
-
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static struct legacy *find_legacy(void *const *tree, const char *path)
-{
-	struct legacy **found = tfind(&path, tree, compare_paths);
-
-	return found ? *found : NULL;
-}
-
-static struct legacy *get_legacy(void **tree, const char *path, unsigned int nr_events)
-{
-	const size_t size = sizeof(struct legacy) + nr_events * sizeof(struct pmcx_count);
-	struct legacy *legacy = find_legacy(tree, path);
-
-	if (legacy)
-		return legacy;
-	legacy = cli_allocated(calloc(1, size + strlen(path) + 1));
-	legacy->path = memcpy((char *)legacy + size, path, strlen(path));
-	cli_allocated(tsearch(legacy, tree, compare_paths));
-	return legacy;
+	if (path.too_long)
+		return path;
+	text.size = 0;
+	if (parent->size)
+		text_append(&text, all->data + parent->start, parent->size);
+	text_append(&text, "/", 1);
+	path.inexact = !text_append_value(&text, name) || parent->inexact;
+	path.size = text.size;
+	path.too_long = path.size > PATH_BYTES_MAX;
+	if (!path.too_long)
+		text_append(all, text.data, text.size);
+	return path;
 }
 
 /* Two names that are not UTF-8 may be spelt alike. No true path has two slashes in a row. */
-static const struct text *cgroup_label(const char *path, uint64_t inode)
+static void label_cgroup(struct text *label, const struct text *all, const struct path *path,
+			 unsigned long long inode)
 {
-	char unique[PATH_MAX + sizeof("//18446744073709551615")];
-	static struct text label;
+	char suffix[sizeof("//18446744073709551615")];
 
-	label.size = 0;
-	if (label_add(&label, "id", *path ? path : "/"))
-		return &label;
-	snprintf(unique, sizeof(unique), "%s//%" PRIu64, path, inode);
-	return label_text("id", unique);
+	label->size = 0;
+	text_append(label, "id=\"", 4);
+	text_append(label, path->size ? all->data + path->start : "/", path->size ?: 1);
+	if (path->inexact)
+		text_append(label, suffix, snprintf(suffix, sizeof(suffix), "//%llu", inode));
+	text_append(label, "\",", 2);
 }
 
-/* Moves the cgroup's legacy, if it has one, to @kept. */
-static void export_cgroup(const struct set *set, const struct pmcx_table *table, unsigned int row,
-			  const char *path, void **kept)
+/* The other marks are not a cgroup's own, and the whole event has them. */
+static void mark_cgroup(const struct set *set, uint32_t marks, struct text *label)
 {
-	const struct text *label = cgroup_label(path, table->rows[row].id);
-	struct legacy *legacy = find_legacy(&set->legacies, path);
-	const size_t size = table->nr_events * sizeof(struct pmcx_count);
+	const size_t size = label->size;
 
-	if (legacy) {
-		memcpy(get_legacy(kept, path, table->nr_events)->counts, legacy->counts, size);
-		add_counts(legacy->counts, table, row);
+	for (const struct cli_mark *mark = cli_marks; marks && mark->name; mark++) {
+		if (!(marks & mark->bit))
+			continue;
+		label->size = size;
+		label_add(label, "mark", mark->name);
+		for (unsigned int i = 0; i < set->nr_counters; i++)
+			metric_count(METRIC_CGROUP_MARK, &set->counters[i]->labels, label, 1);
 	}
-	export_row(set, legacy ? legacy->counts : counts_of(table, row), label);
 }
 
-/* A removed cgroup's row comes before that of any successor. */
 static void export_cgroups(struct set *set, const struct pmcx_table *table)
 {
-	bool *too_long = cli_allocated(calloc(table->nr_rows, sizeof(*too_long)));
-	char path[PATH_MAX];
-	void *kept = NULL;
+	struct path *paths = cli_allocated(calloc(table->nr_rows, sizeof(*paths)));
+	struct text all = {}, label = {};
 
 	set->omitted = 0;
-	for (unsigned int row = 0; row < table->nr_rows; row++) {
-		const bool removed = table->rows[row].flags & PMCX_ROW_REMOVED;
+	for (unsigned int i = 0; i < table->nr_rows; i++) {
+		const struct pmcx_count *counts = counts_of(table, i);
+		const struct pmcx_row *row = &table->rows[i];
 
-		too_long[row] = too_long[table->rows[row].parent] ||
-				pmcx_table_path(table, row, path, sizeof(path)) < 0;
-		if (too_long[row])
-			set->omitted += !removed;
-		else if (removed)
-			add_counts(get_legacy(&set->legacies, path, table->nr_events)->counts,
-				   table, row);
-		else
-			export_cgroup(set, table, row, path, &kept);
+		if (i)
+			paths[i] = add_path(&all, &paths[row->parent], table->names + row->name);
+		if (row->flags & PMCX_ROW_REMOVED)
+			continue;
+		if (paths[i].too_long) {
+			set->omitted++;
+			continue;
+		}
+		label_cgroup(&label, &all, &paths[i], row->id);
+		export_row(set, counts, &label);
+		mark_cgroup(set, (counts->status & PMCX_COUNT_MISSED) |
+				 (row->flags & PMCX_ROW_UNLISTED ? MARK_UNLISTED : 0), &label);
 	}
-	tdestroy(set->legacies, free);
-	set->legacies = kept;
-	free(too_long);
+	free(label.data);
+	free(all.data);
+	free(paths);
 }
 
 void rows_export(struct set *set, const struct pmcx_table *table)

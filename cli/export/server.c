@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
  * The HTTP server: one thread, which never waits for a client. Clients that stall
- * cannot use up its descriptors or its memory, because the oldest make room.
+ * cannot use up its descriptors or its memory, because the oldest make room. A scrape
+ * interrupts the CPUs and shows what every cgroup does, so it rests between two, and
+ * the requests that come meanwhile share the next.
  */
 #include <microhttpd.h>
 #include <netdb.h>
@@ -21,15 +23,16 @@
 #define MAX_CLIENTS	24
 /* Those that were sent away close only in the server's next round. */
 #define MAX_CLOSING	12
+#define MAX_WAITING	(MAX_CLIENTS / 2)
 #define MAX_PAGES	4
 #define IDLE_SECONDS	30
-#define SHARE_NS	1000000000
+#define REST_NS		(NSEC_PER_SEC / 2)
 #define BLOCK_SIZE	(32 << 10)
 
-/* One scrape, while it is being sent. Its text is gone if it has had to make room. */
+/* One scrape, while it is the newest or is being sent. It loses its text to make room. */
 struct page {
 	struct text text;
-	unsigned int readers;
+	unsigned int users;
 	uint64_t made;
 };
 
@@ -37,11 +40,14 @@ struct page {
 struct client {
 	struct MHD_Connection *connection;
 	uint64_t active;
+	bool waiting;		/* suspended until the next scrape */
+	bool waited;		/* so the newest scrape was made after it asked */
 };
 
 static struct page *pages[MAX_PAGES];
 static struct page *newest;
 static struct client clients[MAX_CLIENTS];
+static unsigned int nr_waiting;
 static struct text (*make_text)(void);
 
 static void drop_text(struct page *page)
@@ -51,38 +57,56 @@ static void drop_text(struct page *page)
 	for (size_t i = 0; i < MAX_PAGES; i++)
 		if (pages[i] == page)
 			pages[i] = NULL;
-	if (newest == page)
-		newest = NULL;
-}
-
-/* Requests that overlap share a page, so a page makes room only after seconds. */
-static struct page *page_get(void)
-{
-	struct page **slot = pages;
-
-	if (!newest || cli_now() - newest->made > SHARE_NS) {
-		for (size_t i = 1; i < MAX_PAGES && *slot; i++)
-			if (!pages[i] || pages[i]->made < (*slot)->made)
-				slot = &pages[i];
-		if (*slot)
-			drop_text(*slot);
-		newest = cli_allocated(calloc(1, sizeof(*newest)));
-		newest->text = make_text();
-		newest->made = cli_now();
-		*slot = newest;
-	}
-	newest->readers++;
-	return newest;
 }
 
 static void page_put(void *data)
 {
 	struct page *page = data;
 
-	if (--page->readers)
+	if (--page->users)
 		return;
 	drop_text(page);
 	free(page);
+}
+
+static uint64_t rest_left(void)
+{
+	const uint64_t now = cli_now();
+
+	return newest && now < newest->made + REST_NS ? newest->made + REST_NS - now : 0;
+}
+
+static void resume_clients(void)
+{
+	for (struct client *client = clients; client < clients + MAX_CLIENTS; client++) {
+		if (!client->waiting)
+			continue;
+		client->waiting = false;
+		client->waited = true;
+		client->active = cli_now();
+		MHD_resume_connection(client->connection);
+	}
+	nr_waiting = 0;
+}
+
+static void make_page(void)
+{
+	struct page **slot = pages;
+
+	if (newest)
+		page_put(newest);
+	for (size_t i = 1; i < MAX_PAGES && *slot; i++)
+		if (!pages[i] || pages[i]->made < (*slot)->made)
+			slot = &pages[i];
+	if (*slot)
+		drop_text(*slot);
+
+	newest = cli_allocated(calloc(1, sizeof(*newest)));
+	newest->text = make_text();
+	newest->made = cli_now();
+	newest->users = 1;
+	*slot = newest;
+	resume_clients();
 }
 
 static ssize_t page_read(void *data, uint64_t position, char *buffer, size_t size)
@@ -106,11 +130,11 @@ static struct client *find_client(const struct MHD_Connection *connection)
 
 static struct client *send_oldest_away(void)
 {
-	struct client *oldest = clients;
+	struct client *oldest = NULL;
 
-	for (size_t i = 1; i < MAX_CLIENTS; i++)
-		if (clients[i].active < oldest->active)
-			oldest = &clients[i];
+	for (struct client *client = clients; client < clients + MAX_CLIENTS; client++)
+		if (!client->waiting && (!oldest || client->active < oldest->active))
+			oldest = client;
 	shutdown(MHD_get_connection_info(oldest->connection,
 					 MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, SHUT_RDWR);
 	return oldest;
@@ -123,7 +147,7 @@ static void track(void *data __attribute__((unused)), struct MHD_Connection *con
 
 	if (code == MHD_CONNECTION_NOTIFY_STARTED) {
 		client = find_client(NULL) ?: send_oldest_away();
-		*client = (struct client){ connection, cli_now() };
+		*client = (struct client){ .connection = connection, .active = cli_now() };
 	} else if (client) {
 		client->connection = NULL;
 	}
@@ -152,6 +176,25 @@ static enum MHD_Result send_hint(struct MHD_Connection *connection, unsigned int
 							     MHD_RESPMEM_PERSISTENT));
 }
 
+/* If too many wait already, it gets the last page, which is younger than REST_NS. */
+static enum MHD_Result send_page(struct client *client)
+{
+	if (!client->waited && !rest_left()) {
+		make_page();
+	} else if (!client->waited && nr_waiting < MAX_WAITING) {
+		client->waiting = true;
+		nr_waiting++;
+		MHD_suspend_connection(client->connection);
+		return MHD_YES;
+	}
+	client->waited = false;
+	client->active = cli_now();
+	newest->users++;
+	return send_response(client->connection, MHD_HTTP_OK,
+			     MHD_create_response_from_callback(newest->text.size, BLOCK_SIZE,
+							       page_read, newest, page_put));
+}
+
 static enum MHD_Result answer(void *data __attribute__((unused)),
 			      struct MHD_Connection *connection, const char *url,
 			      const char *method, const char *version __attribute__((unused)),
@@ -159,7 +202,6 @@ static enum MHD_Result answer(void *data __attribute__((unused)),
 			      void **seen)
 {
 	struct client *client = find_client(connection);
-	struct page *page;
 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
 		return send_hint(connection, MHD_HTTP_METHOD_NOT_ALLOWED);
@@ -173,11 +215,7 @@ static enum MHD_Result answer(void *data __attribute__((unused)),
 	if (strcmp(url, "/metrics") != 0)
 		return send_hint(connection, strcmp(url, "/") ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK);
 
-	page = page_get();
-	client->active = cli_now();
-	return send_response(connection, MHD_HTTP_OK,
-			     MHD_create_response_from_callback(page->text.size, BLOCK_SIZE,
-							       page_read, page, page_put));
+	return send_page(client);
 }
 
 /* @address is [HOST][:PORT] or PORT, with an IPv6 host in brackets. */
@@ -233,6 +271,17 @@ static void announce(int listener)
 					     "serving http://%s:%s/metrics", host, port);
 }
 
+/* In nanoseconds; UINT64_MAX if only a client can give the server work. */
+static uint64_t time_to_sleep(struct MHD_Daemon *daemon)
+{
+	const uint64_t rest = nr_waiting ? rest_left() : UINT64_MAX;
+	MHD_UNSIGNED_LONG_LONG ms;
+
+	if (MHD_get_timeout(daemon, &ms) != MHD_YES)
+		return rest;
+	return MIN(rest, ms * (NSEC_PER_SEC / 1000));
+}
+
 /* Until a signal asks it to end. */
 void server_run(int listener, struct text (*scrape)(void))
 {
@@ -242,8 +291,8 @@ void server_run(int listener, struct text (*scrape)(void))
 	make_text = scrape;
 	signal(SIGPIPE, SIG_IGN);
 	cli_catch_signals();
-	daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, NULL,
-				  MHD_OPTION_LISTEN_SOCKET, listener,
+	daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, answer,
+				  NULL, MHD_OPTION_LISTEN_SOCKET, listener,
 				  MHD_OPTION_CONNECTION_LIMIT, MAX_CLIENTS + MAX_CLOSING,
 				  MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
 				  MHD_OPTION_NOTIFY_CONNECTION, track, NULL, MHD_OPTION_END);
@@ -253,13 +302,15 @@ void server_run(int listener, struct text (*scrape)(void))
 	announce(listener);
 
 	while (!cli_child_interrupted()) {
-		MHD_UNSIGNED_LONG_LONG ms = 0;
-		bool timed;
+		uint64_t ns;
 
+		if (nr_waiting && !rest_left())
+			make_page();
 		MHD_run(daemon);
-		timed = MHD_get_timeout(daemon, &ms) == MHD_YES;
-		cli_poll(&events, 1,
-			 timed ? &(struct timespec){ ms / 1000, ms % 1000 * 1000000 } : NULL);
+		ns = time_to_sleep(daemon);
+		cli_poll(&events, 1, &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC });
 	}
+	/* The library does not stop with suspended connections. */
+	resume_clients();
 	MHD_stop_daemon(daemon);
 }

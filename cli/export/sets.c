@@ -39,6 +39,8 @@ static struct pmcx_set *open_on_cgroups(int dev, struct pmcx_set_options options
 
 	if (!top)
 		return NULL;
+	/* Restarting a service replaces its cgroup, and the series must go on. */
+	options.flags |= PMCX_SET_BY_PATH;
 	options.scope = PMCX_SCOPE_CGROUP;
 	options.target = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (options.target < 0) {

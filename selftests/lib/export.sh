@@ -50,6 +50,12 @@ sample()
 	series "$1" | sed 's/.* //'
 }
 
+# total PREFIX: the sum of those.
+total()
+{
+	sample "$1" | awk '{ sum += $1 } END { printf "%.0f", sum }'
+}
+
 # of_cgroup EVENT PATH
 of_cgroup()
 {
