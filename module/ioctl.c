@@ -20,6 +20,7 @@
 #include "ioctl.h"
 #include "msr/msr.h"
 #include "stream/stream.h"
+#include "uptime.h"
 
 #define PMCX_REQUEST_MAX	128
 
@@ -53,6 +54,7 @@ static const struct pmcx_op pmcx_ops[] = {
 	OP_INOUT(PMCX_INFO, device, pmcx_info_ioctl, pmcx_info, 0),
 	OP_IN(PMCX_CHILD_OPEN, device, pmcx_child_open_ioctl, pmcx_header,
 	      PMCX_CHILD_READ_ONLY | PMCX_CHILD_BORROW),
+	OP_INOUT(PMCX_UPTIME, device, pmcx_uptime_ioctl, pmcx_uptime, 0),
 
 	OP_INOUT(PMCX_MSR_READ, device, pmcx_msr_read_ioctl, pmcx_msr, 0),
 	OP_IN(PMCX_MSR_WRITE, device, pmcx_msr_write_ioctl, pmcx_msr, PMCX_MSR_KEEP),

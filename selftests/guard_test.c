@@ -123,13 +123,15 @@ static void try_register(int dev, uint32_t msr, uint64_t mask)
 	note(' ');
 }
 
-/* Information, holds, the policy, releasing; revoking, loading a policy; narrowing. */
+/* Information, uptime, holds, the policy, releasing; revoking, loading a policy; narrowing. */
 static void try_the_rest(int dev)
 {
+	struct pmcx_uptime uptime = { .header.size = sizeof(uptime) };
 	struct pmcx_policy policy;
 	struct pmcx_info info;
 
 	answer(pmcx_info(dev, &info));
+	note(ioctl(dev, PMCX_UPTIME, &uptime) ? '?' : '.');
 	answer(count_holds(dev));
 	answer(pmcx_policy_get(dev, &policy));
 	answer(pmcx_msr_release(dev, PMCX_RELEASE_ALL));
@@ -257,21 +259,21 @@ FIXTURE_VARIANT(guard) {
 
 /*	 constant  activity  other     core PMU  unknown   forbidden sets     samp. the rest */
 #define PLAIN \
-	"....RRRRR PPPPPPPPP PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP ....PP."
+	"....RRRRR PPPPPPPPP PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP .....PP."
 #define MEMBER \
-	"....RRRRR PPPPPPPPP .......PP PPPPPPPPP ....SSSSS FFFFFFFFF ..PiPPPP ...PP ....PP."
+	"....RRRRR PPPPPPPPP .......PP PPPPPPPPP ....SSSSS FFFFFFFFF ..PiPPPP ...PP .....PP."
 #define PERFMON \
-	"....RRRRR ....RRRRR PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF ........ ..... ....PP."
+	"....RRRRR ....RRRRR PPPPPPPPP PPPPPPPPP SSSSSSSSS FFFFFFFFF ........ ..... .....PP."
 #define RAWIO \
-	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP ......."
+	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF .PPiPPPP ..PPP ........"
 #define ROOT \
-	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF ........ ..... ......."
+	"....RRRRR ....RRRRR ......... .......KK SSSSSSSSS FFFFFFFFF ........ ..... ........"
 #define READ_ONLY \
-	"....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... ....RR."
+	"....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... .....RR."
 #define NARROWED \
-	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. ....NN."
+	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. .....NN."
 #define LOCKED_DOWN \
-	"....RRRRR ....RRRRR ....LLLLL ....LLLKK SSSSSSSSS FFFFFFFFF ........ ..... ......."
+	"....RRRRR ....RRRRR ....LLLLL ....LLLKK SSSSSSSSS FFFFFFFFF ........ ..... ........"
 
 WHO(plain_user, plain, PLAIN);
 WHO(root_in_a_user_namespace, in_namespace, PLAIN);

@@ -16,6 +16,7 @@ static const struct request {
 	size_t reserved;
 } requests[] = {
 	REQUEST(PMCX_CHILD_OPEN, struct pmcx_header),
+	REQUEST(PMCX_UPTIME, struct pmcx_uptime),
 	REQUEST(PMCX_MSR_READ, struct pmcx_msr),
 	REQUEST(PMCX_MSR_WRITE, struct pmcx_msr),
 	REQUEST(PMCX_MSR_QUERY, struct pmcx_msr),

@@ -8,6 +8,7 @@
 
 #define ROUNDS_EACH	100000
 #define POWER_LIMIT	0x610
+#define SHARED		0xc0011050	/* by the package, which the catalogue does not know */
 
 SCENE(amd, "amd pmu model");
 SCENE(intel, "intel model");
@@ -75,6 +76,50 @@ TEST_F(amd, a_value_that_was_lost_before_its_cpu_went_is_reported_after)
 	poke(1, PSTATE_CTL, 0);
 	ASSERT_EQ(0, set_cpu_online(1, false) ?: set_cpu_online(1, true));
 	EXPECT_DENIED(CHANGED, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+}
+
+static int write_shared(int dev, unsigned int cpu, uint64_t value)
+{
+	return load_rules(dev, RULES({ SHARED, PMCX_EVERYONE, ALL })) ?:
+	       pmcx_msr_write(dev, cpu, SHARED, value, 0xff, 0);
+}
+
+TEST_F(amd, a_register_of_unknown_scope_keeps_its_value_without_a_cpu_and_is_put_back)
+{
+	ASSERT_DONE(write_shared(self->dev, 1, 0x11) ?: write_shared(self->dev, 2, 0x22));
+	ASSERT_EQ(0, set_cpu_online(1, false));
+	EXPECT_EQ(0x22U, peek(0, SHARED));
+	EXPECT_EQ(0, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+	ASSERT_EQ(0, set_cpu_online(1, true));
+	EXPECT_EQ(0U, peek(0, SHARED));
+
+	for (unsigned int first = 1; first <= 2; first++) {
+		ASSERT_DONE(write_shared(self->dev, first, 0x11) ?:
+			    write_shared(self->dev, 3 - first, 0x22));
+		ASSERT_EQ(0, set_cpu_online(1, false) ?: set_cpu_online(1, true));
+		EXPECT_EQ(0x22U, peek(0, SHARED));
+		EXPECT_EQ(0, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+		EXPECT_EQ(0U, peek(0, SHARED));
+	}
+	poke(0, SHARED, 0);
+}
+
+TEST_F(amd, a_register_of_unknown_scope_is_put_back_whatever_the_order_of_its_writes)
+{
+	const struct pmcx_cpus only_first = { { 1 << 1 } };
+
+	ASSERT_DONE(write_shared(self->dev, 1, 0x11) ?: write_shared(self->dev, 2, 0x22) ?:
+		    write_shared(self->dev, 1, 0));
+	EXPECT_EQ(0, pmcx_msr_release(self->dev, PMCX_RELEASE_ALL));
+	EXPECT_EQ(0U, peek(0, SHARED));
+
+	ASSERT_DONE(write_shared(self->dev, 1, 0x11) ?: write_shared(self->dev, 2, 0x22) ?:
+		    write_shared(self->dev, 1, 0x33));
+	ASSERT_DONE(pmcx_narrow(self->dev, RULES({ SHARED, PMCX_EVERYONE, ALL }), &only_first, 0));
+	EXPECT_EQ(0x33U, peek(0, SHARED));
+	close(self->dev);
+	EXPECT_EQ(0U, peek(0, SHARED));
+	poke(0, SHARED, 0);
 }
 
 /* CPUs 0 and 1 are one package. */

@@ -55,8 +55,8 @@ TEST_F(qos, the_apply_bit_is_never_written_back)
 
 	ASSERT_EQ(0, pin_to_cpu(1));
 	ASSERT_DONE(start_counting(self->dev));
-	/* The first read after an assignment has no data. */
 	ASSERT_DONE(pmcx_msr_read(self->dev, 1, QM_CTR, &before));
+	EXPECT_EQ(UNAVAILABLE, before);
 	spin(1000000);
 	ASSERT_DONE(pmcx_msr_read(self->dev, 1, QM_CTR, &before));
 	/* With the apply bit, this would start the counter again from 0. */

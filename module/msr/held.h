@@ -77,6 +77,4 @@ unsigned int pmcx_held_cpu(const struct pmcx_held *held, unsigned int except);
 bool pmcx_held_undo(struct pmcx_held *held);
 void pmcx_held_resume(struct pmcx_held *held, unsigned int cpu);
 
-#define PMCX_NO_CPU	UINT_MAX
-
 #endif

@@ -115,6 +115,12 @@ static void fill_child(struct request *request, const struct surroundings *aroun
 	request->arg.header.flags = one_in(8) ? PMCX_CHILD_READ_ONLY : below(2) * PMCX_CHILD_BORROW;
 }
 
+static void fill_uptime(struct request *request, const struct surroundings *around)
+{
+	request->arg.uptime.cpus = pointer(request->out.uptimes);
+	request->arg.uptime.nr_cpus = below(ROOM);
+}
+
 static void fill_read(struct request *request, const struct surroundings *around)
 {
 	request->arg.msr.op = some_op(NR_REGISTERS, false);
@@ -301,6 +307,7 @@ static void fill_watch(struct request *request, const struct surroundings *aroun
 const struct request_type request_types[] = {
 	TYPE(INFO, DEVICE, NOTHING, ALL_TOPICS, 4, info, NULL),
 	TYPE(CHILD_OPEN, DEVICE, DEVICE, REGISTERS, 2, header, fill_child),
+	TYPE(UPTIME, DEVICE, NOTHING, REGISTERS, 2, uptime, fill_uptime),
 	TYPE(MSR_READ, DEVICE, NOTHING, REGISTERS, 16, msr, fill_read),
 	TYPE(MSR_WRITE, DEVICE, NOTHING, REGISTERS, 16, msr, fill_write),
 	TYPE(MSR_QUERY, DEVICE, NOTHING, REGISTERS, 8, msr, fill_write),

@@ -43,6 +43,7 @@ struct request {
 	union {
 		struct pmcx_header header;
 		struct pmcx_info info;
+		struct pmcx_uptime uptime;
 		struct pmcx_msr msr;
 		struct pmcx_batch_open batch;
 		struct pmcx_hold_list holds;
@@ -65,6 +66,7 @@ struct request {
 	struct pmcx_msr_op ops[3 * PMCX_BATCH_ROUND];
 	/* Last, so that a request which claims more room runs into no input. */
 	struct {
+		struct pmcx_cpu_uptime uptimes[ROOM];
 		struct pmcx_hold holds[ROOM];
 		struct pmcx_rule rules[ROOM];
 		struct pmcx_grant grants[ROOM];
@@ -86,7 +88,7 @@ struct request_type {
 	void (*fill)(struct request *request, const struct surroundings *around);
 };
 
-#define NR_REQUEST_TYPES	24
+#define NR_REQUEST_TYPES	25
 extern const struct request_type request_types[NR_REQUEST_TYPES];
 
 const struct request_type *request_type_of(unsigned int command);
