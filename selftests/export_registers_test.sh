@@ -10,6 +10,8 @@
 . lib/stat.sh
 # shellcheck source=selftests/lib/export.sh
 . lib/export.sh
+# shellcheck source=selftests/lib/topology.sh
+. lib/topology.sh
 
 readonly PACKAGE='energy_joules_total{zone="package",domain="0"}'
 
@@ -29,15 +31,30 @@ has_used()
 	(($(joules) >= $1))
 }
 
+# In hundredths of a second.
+uptime()
+{
+	local seconds
+
+	read -r seconds _ </proc/uptime
+	echo "${seconds/./}"
+}
+
 test_energy_keeps_every_wrap()
 {
+	local before from to used
+
 	need icount
 	defer modelctl power 1
 	modelctl power 1000
 	serve
+	from=$(uptime) before=$(joules)
 	# Several wraps at 100 kW. Sleeping takes no time here.
 	sleep 10
-	assert_between 980000 1080000 "$(joules)"
+	used=$(($(joules) - before)) to=$(uptime)
+	# The module reads every 100 ms, so the total grows by steps of 10,000 J.
+	assert_between 1000000 $(((to - from + 11) * 1000)) $((used + 100))
+	assert_between 0 200 $(((used + 100) % 10000))
 }
 
 test_energy_follows_the_site_policy_and_never_falls()
@@ -58,6 +75,9 @@ test_energy_follows_the_site_policy_and_never_falls()
 
 	site_policy 'read *ENERGY_STATUS *RAPL_POWER_UNIT'
 	has_used "$before"
+	scrape
+	assert_eq 1 "$(sample 'register_mark' | sort -u)"
+	assert_match 'mark="missed"' "$(series register_mark)"
 }
 
 test_intel_has_more_zones()
@@ -67,18 +87,76 @@ test_intel_has_more_zones()
 	assert_eq 2 "$(series 'energy_joules_total{zone="dram"' | wc -l)"
 }
 
-has_advanced()
+aperf()
 {
+	sleep 0.11
 	scrape
-	(($(sample 'register_counts_total{register="APERF",domain="1"}') >= 2000000))
+	sample 'register_counts_total{register="APERF",domain="1"}'
 }
 
 test_a_counting_register_is_a_total()
 {
-	need aperf smp
+	local before
+
+	need aperf smp model
+	taskset -pc 0 $BASHPID >/dev/null
 	serve -r aperf
-	taskset -c 1 loop 2000000
-	wait_until has_advanced
+	before=$(aperf)
+	taskset -c 1 loop 50000000
+	# Two cycles an instruction. The rest is the kernel's.
+	assert_between 100000000 104000000 $(($(aperf) - before))
+	assert_eq '' "$(series register_mark)"
+}
+
+test_the_field_of_a_counter_is_the_counter()
+{
+	local energy=PKG_ENERGY_STATUS
+
+	need aperf
+	if has amd; then
+		energy=AMD_$energy
+	fi
+	once -r $energy.ENERGY -r APERF.COUNT
+	assert_eq '' "$(series register_value)"
+	assert_eq 1 "$(series "$PACKAGE" | wc -l)"
+	assert_eq 1 "$(series 'register_counts_total{register="APERF",domain="0"}' | wc -l)"
+}
+
+test_a_counter_that_perf_may_reload_has_no_total()
+{
+	need amd pmu
+	once -r PERF_CTR0
+	assert_eq '' "$(series register_counts_total)"
+	assert_eq 0 "$(sample 'register_up{register="PERF_CTR0"}')"
+	assert_match 'perf reloads' "$(series 'register_error{register="PERF_CTR0"')"
+}
+
+test_a_total_that_lacks_time_is_marked()
+{
+	need aperf smp disruptive
+	serve -r APERF
+	set_knob /sys/devices/system/cpu/cpu1/online 0
+	write_knob /sys/devices/system/cpu/cpu1/online 1
+	sleep 0.2
+	scrape
+	assert_eq 1 "$(sample 'register_up{register="APERF"}')"
+	assert_eq 'pmcx_register_mark{register="APERF",mark="cpu-offline"} 1' \
+		"$(series register_mark)"
+}
+
+test_energy_has_a_series_for_each_of_intels_dies()
+{
+	need intel model
+	succeeds with_a_die_for_each_cpu pmcx export --once
+	assert_eq 4 "$(series 'energy_joules_total{zone="package"' | wc -l)"
+}
+
+test_a_hidden_topology_does_not_multiply_energy()
+{
+	succeeds without_topology pmcx export --once
+	assert_eq '' "$(series energy_joules_total)"
+	assert_eq 0 "$(sample register_up | sort -u)"
+	assert_match 'cannot tell which CPUs share' "$(series register_error)"
 }
 
 test_a_field_is_a_gauge()

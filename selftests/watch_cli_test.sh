@@ -6,6 +6,8 @@
 . "$(dirname "$0")/lib/test.sh"
 # shellcheck source=selftests/lib/docs.sh
 . lib/docs.sh
+# shellcheck source=selftests/lib/topology.sh
+. lib/topology.sh
 
 setup()
 {
@@ -16,10 +18,10 @@ setup()
 	fi
 }
 
-# rates REGISTER: the distinct rates in $out, to three digits.
+# rates REGISTER: the distinct rates in $out, to four digits.
 rates()
 {
-	awk -F, -v name="$1" '$3 == name { printf "%.3g %s\n", $6, $7 }' <<<"$out" | sort -u
+	awk -F, -v name="$1" '$3 == name { printf "%.4g %s\n", $6, $7 }' <<<"$out" | sort -u
 }
 
 test_energy_is_shown_in_watts_once_for_each_package()
@@ -41,15 +43,15 @@ test_watts_are_right_across_several_wraps()
 	modelctl power 1000
 	succeeds pmcx watch -x, -I 2000 -n 2 "$package"
 	assert_eq "1e+05 W" "$(rates "$package")"
-	assert_between 399000 401000 "$(tail -1 <<<"$out" | cut -d, -f5 | cut -d. -f1)"
+	assert_between 399950 400050 "$(tail -1 <<<"$out" | cut -d, -f5 | cut -d. -f1)"
 }
 
 test_aperf_and_mperf_give_the_frequency()
 {
 	succeeds pmcx watch --json -I 100 -n 2 -C 0,2 aperf IA32_MPERF
 	assert_eq '[0,2,0,2]' "$(jq -cs 'map(select(.unit == "MHz").cpu)' <<<"$out")"
-	assert_eq '[20]' \
-		"$(jq -cs 'map(select(.unit == "MHz").rate / 100 | round) | unique' <<<"$out")"
+	assert_eq '[2000]' \
+		"$(jq -cs 'map(select(.unit == "MHz").rate / 10 | round * 10) | unique' <<<"$out")"
 }
 
 test_a_field_that_does_not_count_has_no_rate()
@@ -78,12 +80,130 @@ test_a_cpu_that_goes_offline_is_marked()
 	assert_no_match 'gap|offline' "$(grep ',0,MPERF' "$tmp/rows")"
 }
 
+test_an_interrupt_gives_the_rest_of_the_interval()
+{
+	local rows time
+
+	exits 124 timeout -s INT 15 pmcx watch --json -I 10000 -C 0 "$package"
+	rows=$(jq -r '"\(.time * 100 | round) \(.total | round) \(.rate | round)"' <<<"$out")
+	time=${rows##*$'\n'} time=${time%% *}
+	assert_between 1490 1500 "$time"
+	assert_eq "1000 1000 100"$'\n'"$time $time 100" "$rows"
+}
+
 test_an_interrupt_ends_it_cleanly()
 {
-	pmcx watch -I 5 -C 0 MPERF >"$tmp/rows" &
-	wait_until has_line MPERF
+	pmcx watch --csv -I 100000 -C 0,1 MPERF >"$tmp/rows" &
+	wait_until has_line ^time
 	kill -INT $!
 	wait $!
+	assert_eq $'0,MPERF\n1,MPERF' "$(tail -n +2 "$tmp/rows" | cut -d, -f2,3)"
+}
+
+# The register, its total, its rate and the note of each row.
+figures()
+{
+	tail -n +2 <<<"$out" | cut -d, -f3,5,6,8
+}
+
+test_a_counter_that_perf_may_reload_has_no_total()
+{
+	need amd pmu l3
+	succeeds pmcx stat -C 1 -e cycles,l3_misses -- \
+		pmcx watch --csv -I 10 -n 2 -C 1 PERF_CTR0 L3_PERF_CTR0
+	assert_eq $'L3_PERF_CTR0,,,\nPERF_CTR0,,,no-lease' "$(figures | sort -u)"
+	assert_match 'PERF_CTR0: perf reloads' "$err"
+}
+
+# User-mode instructions of CPU 1, in a job.
+test_a_counter_under_a_lease_has_its_total_until_it_is_written()
+{
+	need amd perfmonv2 disruptive
+	set_knob /proc/sys/kernel/nmi_watchdog 0
+	printf '%s\n' 'pmcx-policy 1' 'write PERF_C*' >"$tmp/policy"
+	succeeds taskset -c 0 pmcx run --policy "$tmp/policy" -- sh -ec '
+		pmcx write -C 1 PERF_CTL0=0x4100c0 PERF_CNTR_GLOBAL_CTL.EN0=1
+		pmcx watch --csv -I 1000 -n 3 -C 1 PERF_CTR0 &
+		sleep 0.5
+		taskset -c 1 loop 10000000
+		sleep 1
+		pmcx write -C 1 PERF_CTR0=0x40000000
+		wait'
+	assert_match '^PERF_CTR0,(1000[0-9]{4}),1000[0-9]{4},
+PERF_CTR0,([0-9]+),,overwritten
+PERF_CTR0,([0-9]+),0,$' "$(figures)"
+	assert_eq "${BASH_REMATCH[1]} ${BASH_REMATCH[1]}" "${BASH_REMATCH[*]:2}"
+}
+
+test_a_counter_that_is_set_back_is_marked()
+{
+	need disruptive msr
+	expect_kernel_log 'msr: '
+	pmcx watch --csv -I 1000 -n 2 -C 1 APERF >"$tmp/rows" &
+	wait_until has_line ^time
+	wrmsr -p 1 0xe8 0
+	wait $!
+	out=$(<"$tmp/rows")
+	assert_match '^APERF,0,,overwritten
+APERF,[0-9]{1,8},[0-9]{1,8},$' "$(figures)"
+}
+
+test_energy_is_read_once_in_each_of_intels_dies()
+{
+	local cpus=0
+
+	if has intel; then
+		cpus=$'0\n1\n2\n3'
+	fi
+	succeeds with_a_die_for_each_cpu pmcx watch --csv -I 10 -n 1 "$package"
+	assert_eq "$cpus" "$(tail -n +2 <<<"$out" | cut -d, -f2)"
+}
+
+test_a_hidden_topology_does_not_multiply_energy()
+{
+	exits 1 without_topology pmcx watch -I 10 -n 1 "$package"
+	assert_match 'cannot tell which CPUs share.*choose CPUs with -C' "$err"
+	assert_eq '' "$out"
+	succeeds without_topology pmcx watch -I 10 -n 1 -C 0 "$package"
+}
+
+# new_cpuset CPUS: in $cpuset.
+new_cpuset()
+{
+	cpuset=/sys/fs/cgroup/watch
+	if ! grep -qw cpuset /sys/fs/cgroup/cgroup.subtree_control; then
+		write_knob /sys/fs/cgroup/cgroup.subtree_control +cpuset
+		defer write_knob /sys/fs/cgroup/cgroup.subtree_control -cpuset
+	fi
+	mkdir $cpuset
+	defer rmdir $cpuset
+	write_knob $cpuset/cpuset.cpus "$1"
+}
+
+confined()
+(
+	write_knob $cpuset/cgroup.procs 0
+	"$@"
+)
+
+test_a_plain_users_watch_stays_in_the_cpuset()
+{
+	local watch=(pmcx watch --csv -I 10 CPUID_EXT_FEAT)
+
+	need amd cgroup2 disruptive
+	new_cpuset 1-2
+	exits 1 confined as_user "${watch[@]}" -n 1 -C 2-3
+	assert_match cpuset "$err"
+	succeeds confined as_user +perfmon "${watch[@]}" -n 1 -C 2-3
+	succeeds confined as_user "${watch[@]}" -n 1
+	assert_eq $'1\n2' "$(tail -n +2 <<<"$out" | cut -d, -f2)"
+
+	confined as_user "${watch[@]}" -n 500 >"$tmp/rows" 2>"$tmp/log" &
+	wait_until has_line ,2,CPUID
+	write_knob $cpuset/cpuset.cpus 1
+	exits 1 wait $!
+	assert_match 'CPU 2 has left' "$(<"$tmp/log")"
+	assert_match ',,revoked$' "$(grep ,2,CPUID "$tmp/rows" | tail -1)"
 }
 
 test_refusals_and_wrong_usage_are_explained()

@@ -2,6 +2,7 @@
 // rig: 6.1/zen2 6.12/zen5 7.3/zen5
 /* Watches: batches on a kernel timer. */
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "lib/hot.h"
@@ -15,7 +16,16 @@
 #define AMD_PACKAGE	0xc001029b
 #define HWCR		0xc0010015
 
+#define READ_EVENT	"/sys/kernel/tracing/events/pmcx/msr_read/enable"
+
 #define MS		1000000ULL
+
+#define EXPECT_NEAR(expected, seen, margin) do {			\
+	const int64_t off_ = (int64_t)(seen) - (int64_t)(expected);	\
+									\
+	EXPECT_GE((int64_t)(margin), llabs(off_))			\
+		TH_LOG("%s is off by %lld", #seen, (long long)off_);	\
+} while (0)
 
 FIXTURE(watch) {
 	int dev;
@@ -76,21 +86,23 @@ TEST_F(watch, each_read_has_a_value_at_each_tick)
 		EXPECT_EQ(ops[value.index].cpu, value.record.cpu);
 		EXPECT_EQ(0, value.reason | value.flags);
 		EXPECT_EQ(value.value - first[value.index].value, value.total);
-		EXPECT_EQ(value.tick, (value.time - first[value.index].time + 5 * MS) / (10 * MS));
+		EXPECT_NEAR(value.tick * 10 * MS, value.time - first[value.index].time, MS / 2);
 	}
 }
 
 TEST_F(watch, a_register_is_read_on_its_own_cpu)
 {
 	const struct pmcx_msr_op ops[] = { { MPERF, 1 }, { MPERF, 2 } };
+	const uint64_t kernel = has("faults") ? 3000000 : 300000;
 
 	NEED("model");
 	self->stream = WATCH(self->dev, ops, .interval = MS, .flags = PMCX_WATCH_LATEST_ONLY);
 	ASSERT_OPENED(self->stream);
 	ASSERT_EQ(0, work_on(2, 200));
 	usleep(3000);
-	EXPECT_GT(2000000U, latest(self->stream, 0).total);
-	EXPECT_LT(10000000U, latest(self->stream, 1).total);
+	/* The rest is the kernel's, for the timers. */
+	EXPECT_NEAR(kernel / 2, latest(self->stream, 0).total, kernel / 2);
+	EXPECT_NEAR(200 * PERIOD + kernel / 2, latest(self->stream, 1).total, kernel / 2);
 	EXPECT_EQ(NULL, pmcx_stream_next(self->stream));
 	EXPECT_EQ(NULL, pmcx_watch_latest(self->stream, 2));
 }
@@ -137,10 +149,9 @@ TEST_F(watch, energy_adds_up_across_wraps_within_one_interval)
 	second = next_value(self->stream);
 
 	ASSERT_EQ(1U, second.tick);
-	EXPECT_LT(4ULL << 32, second.total);
+	EXPECT_EQ(4ULL, second.total >> 32);
 	watts = (second.total >> (unit >> 8 & 0x1f)) * 1000000000 / (second.time - first.time);
-	EXPECT_LT(99900U, watts);
-	EXPECT_GT(100100U, watts);
+	EXPECT_NEAR(100000, watts, 2);
 }
 
 TEST_F(watch, a_slow_reader_loses_values_but_not_the_latest)
@@ -184,6 +195,45 @@ TEST_F(watch, a_fault_marks_one_value_and_the_total_after_it)
 	EXPECT_EQ(0, next_value(self->stream).flags);
 }
 
+TEST_F(watch, a_gap_whose_value_was_lost_marks_the_next_record)
+{
+	const struct pmcx_msr_op ops[] = { { AMD_PACKAGE, 1 } };
+	struct harvest sum = {};
+
+	NEED("amd energy model icount");
+	self->stream = WATCH(self->dev, ops, .interval = MS, .rings.size = 4096);
+	ASSERT_OPENED(self->stream);
+	usleep(100000);
+	model_call(MODEL_FAULT, AMD_PACKAGE, 1);
+	usleep(5500);
+	ASSERT_EQ(0, harvest(self->stream, &sum));
+	EXPECT_EQ(PMCX_VALUE_GAP, next_value(self->stream).flags);
+	EXPECT_EQ(0, next_value(self->stream).flags);
+}
+
+TEST_F(watch, a_stop_brings_the_totals_up_to_date)
+{
+	const struct pmcx_msr_op ops[] = { { AMD_PACKAGE, 1 } };
+	struct pmcx_value first, last;
+	uint64_t unit;
+
+	NEED("amd energy model icount");
+	ASSERT_EQ(0, pmcx_msr_read(self->dev, 0, AMD_UNIT, &unit));
+	model_call(MODEL_POWER_SCALE, 1000, 0);
+	self->stream = WATCH(self->dev, ops, .interval = 10000 * MS);
+	ASSERT_OPENED(self->stream);
+	first = next_value(self->stream);
+	usleep(1100000);
+	ASSERT_EQ(0, pmcx_stream_stop(self->stream));
+	last = next_value(self->stream);
+
+	ASSERT_EQ(1U, last.tick);
+	EXPECT_NEAR(1105 * MS, last.time - first.time, 5 * MS);
+	/* 100 kW */
+	EXPECT_NEAR((last.time - first.time) / 10000, last.total >> (unit >> 8 & 0x1f), 5);
+	EXPECT_EQ(NULL, pmcx_stream_next_value(self->stream));
+}
+
 static bool comes_to(struct pmcx_stream *stream, unsigned int index, enum pmcx_reason reason)
 {
 	for (int i = 0; i < 1000 && latest(stream, index).reason != reason; i++)
@@ -221,6 +271,7 @@ TEST_F(watch, registers_that_a_suspend_resets_add_nothing_to_the_total)
 	const struct pmcx_msr_op ops[] = { { MPERF, 0 }, { MPERF, 1 } };
 	unsigned int gaps = 0;
 	const struct pmcx_value *value;
+	struct pmcx_value before[2] = {};
 
 	NEED("perfmonv2 disruptive model");
 	self->stream = WATCH(self->dev, ops, .interval = 10 * MS);
@@ -228,8 +279,16 @@ TEST_F(watch, registers_that_a_suspend_resets_add_nothing_to_the_total)
 	ASSERT_EQ(0, write_text("/sys/power/state", "mem"));
 	usleep(30000);
 	while ((value = pmcx_stream_next_value(self->stream))) {
+		const struct pmcx_value *last = &before[value->index];
+
 		gaps += !value->reason && value->flags & PMCX_VALUE_GAP;
-		ASSERT_GT(1ULL << 40, value->total);
+		if (value->flags) {
+			/* The register has started again from 0. */
+			EXPECT_GE(value->value, value->total - last->total);
+		} else if (value->tick) {
+			EXPECT_EQ(value->value - last->value, value->total - last->total);
+		}
+		before[value->index] = *value;
 	}
 	EXPECT_EQ(2U, gaps);
 }
@@ -272,6 +331,56 @@ TEST_F(watch, a_plain_user_has_a_quota_of_timers)
 	EXPECT_EQ(11U, opened);
 }
 
+/* In a child, as a plain user: the percentage of CPU 0 that @count watches leave it. */
+static int share_left(unsigned int count, unsigned int reads)
+{
+	const uint64_t rounds = 10 * MS;
+	struct pmcx_msr_op ops[PMCX_MAX_WATCHED];
+	struct timespec from, to;
+	int dev;
+
+	if (become_user(0))
+		return 0;
+	dev = pmcx_open(O_RDONLY);
+	for (unsigned int i = 0; i < reads; i++)
+		ops[i] = (struct pmcx_msr_op){ AMD_UNIT, 0 };
+	while (count--)
+		if (!watch_on(dev, ops, reads, (struct pmcx_watch_options){
+				.interval = PMCX_MIN_INTERVAL, .flags = PMCX_WATCH_LATEST_ONLY }))
+			return 0;
+	/* The first millisecond of reading is free. */
+	spin(rounds / 2);
+	clock_gettime(CLOCK_MONOTONIC, &from);
+	spin(rounds);
+	clock_gettime(CLOCK_MONOTONIC, &to);
+	return 200 * rounds / ((to.tv_sec - from.tv_sec) * 1000 * MS + to.tv_nsec - from.tv_nsec);
+}
+
+static int percent_left(unsigned int count, unsigned int reads)
+{
+	const pid_t child = fork();
+	int status = 0;
+
+	if (!child)
+		_exit(share_left(count, reads));
+	waitpid(child, &status, 0);
+	return WEXITSTATUS(status);
+}
+
+/* Tracing makes each read as slow as it is in a VM. The model runs an instruction a nanosecond. */
+TEST_F(watch, a_plain_users_watches_get_a_tenth_of_a_cpu)
+{
+	int alone;
+
+	NEED("amd energy icount tracefs disruptive");
+	alone = percent_left(0, 0);
+	ASSERT_EQ(0, write_text(READ_EVENT, "1"));
+	EXPECT_NEAR(alone - 10, percent_left(1, 94), 2);
+	EXPECT_NEAR(alone - 10, percent_left(3, 26), 2);
+	ASSERT_EQ(0, write_text(READ_EVENT, "0"));
+	close(open("/sys/kernel/tracing/trace", O_WRONLY | O_TRUNC));
+}
+
 TEST_F(watch, it_works_at_its_limits_and_is_refused_past_them)
 {
 	struct pmcx_msr_op ops[PMCX_MAX_WATCHED + 1];
@@ -289,7 +398,9 @@ TEST_F(watch, it_works_at_its_limits_and_is_refused_past_them)
 	self->stream = watch_on(self->dev, ops, PMCX_MAX_WATCHED, options);
 	ASSERT_OPENED(self->stream);
 	usleep(1000);
-	EXPECT_LT(0U, latest(self->stream, PMCX_MAX_WATCHED - 1).tick);
+	ASSERT_EQ(0, pmcx_stream_stop(self->stream));
+	EXPECT_LE(10U, latest(self->stream, 0).tick);
+	EXPECT_EQ(latest(self->stream, 0).tick, latest(self->stream, PMCX_MAX_WATCHED - 1).tick);
 	pmcx_stream_close(self->stream);
 }
 

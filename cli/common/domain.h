@@ -5,10 +5,10 @@
 
 #include <pmcx.h>
 
-/* Those that share @domain with @cpu. Where sysfs does not say, only @cpu. */
-void cli_domain_cpus(struct pmcx_cpus *cpus, unsigned int cpu, enum pmcx_domain domain);
+/* Those that share @domain with @cpu. Fails as the library does if sysfs does not say. */
+int cli_domain_cpus(struct pmcx_cpus *cpus, unsigned int cpu, enum pmcx_domain domain);
 
-/* Keeps only the first of @cpus in each core, L3 domain or package. */
-void cli_one_cpu_per_domain(struct pmcx_cpus *cpus, enum pmcx_domain domain);
+/* Keeps only the first of @cpus in each core, L3 domain or package. Fails likewise. */
+int cli_one_cpu_per_domain(struct pmcx_cpus *cpus, enum pmcx_domain domain);
 
 #endif

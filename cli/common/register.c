@@ -29,6 +29,14 @@ const char *cli_bits_name(const struct pmcx_bits *bits, char name[CLI_BITS_NAME_
 	return name;
 }
 
+bool cli_bits_count(const struct pmcx_bits *bits)
+{
+	const struct pmcx_register *reg = pmcx_register_find(bits->msr);
+	const uint64_t counter = reg ? pmcx_register_bits(reg, PMCX_FIELD_COUNTER) : 0;
+
+	return counter && !(counter & ~bits->mask);
+}
+
 const struct pmcx_field *cli_fields(uint32_t msr)
 {
 	static const struct pmcx_field none;
@@ -53,6 +61,13 @@ void cli_usable_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 	cli_check(pmcx_cpus_online(cpus));
 	if (cli_in_job())
 		lib_drop_narrowed_cpus(dev, msr, cpus);
+}
+
+bool cli_cpus_keep(struct pmcx_cpus *cpus, const struct pmcx_cpus *others)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(cpus->bits); i++)
+		cpus->bits[i] &= others->bits[i];
+	return pmcx_cpus_count(cpus);
 }
 
 char *cli_cpu_list(const struct pmcx_cpus *cpus)

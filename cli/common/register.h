@@ -10,6 +10,10 @@
 
 #define CLI_BITS_NAME_MAX	(2 * PMCX_REGISTER_NAME_MAX)
 
+/* For a value with PMCX_VALUE_NO_LEASE. */
+#define CLI_NO_LEASE \
+	"perf reloads the core counters, so one has a total only where pmcx write has programmed it; to count an event, use -e of pmcx stat or export"
+
 /* Takes REGISTER[.FIELD]; anything else is a misuse that suggests a name. */
 struct pmcx_bits cli_bits(const char *text);
 
@@ -20,6 +24,9 @@ static inline uint64_t cli_bits_get(const struct pmcx_bits *bits, uint64_t value
 {
 	return (value & bits->mask) >> bits->shift;
 }
+
+/* Whether @bits has all of a counter. */
+bool cli_bits_count(const struct pmcx_bits *bits);
 
 /* An address that the catalogue lacks has no fields. */
 const struct pmcx_field *cli_fields(uint32_t msr);
@@ -35,6 +42,9 @@ json_t *cli_json_fields(uint32_t msr, uint64_t value);
 
 /* The online CPUs, without those that a job's descriptor has given up for @msr. */
 void cli_usable_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus);
+
+/* Drops the CPUs that @others lacks. Returns whether any is left. */
+bool cli_cpus_keep(struct pmcx_cpus *cpus, const struct pmcx_cpus *others);
 
 /* A list like "0,2-5", for free(). */
 char *cli_cpu_list(const struct pmcx_cpus *cpus);

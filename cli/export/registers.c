@@ -8,6 +8,7 @@
 
 #include "common/domain.h"
 #include "common/energy.h"
+#include "common/marks.h"
 #include "common/register.h"
 #include "export.h"
 
@@ -37,10 +38,11 @@ struct domain {
  * struct watched - one register or field
  * @bits: which
  * @zone: if it counts energy
- * @counts: it is a whole register that counts up
+ * @counts: it is all of a counter
  * @joules: in one count
  * @labels: of its series
  * @status: whether it is read
+ * @marks: the PMCX_COUNT_* of what its totals lack
  * @stream: NULL while it is refused
  * @domains: one for each read of @stream
  * @nr_domains: 0 before the first try
@@ -52,6 +54,7 @@ static struct watched {
 	double joules;
 	struct text labels;
 	struct status status;
+	uint32_t marks;
 	struct pmcx_stream *stream;
 	struct domain *domains;
 	unsigned int nr_domains;
@@ -61,11 +64,14 @@ static unsigned int nr_registers;
 
 void registers_add(const char *text)
 {
-	const struct pmcx_bits bits = cli_bits(text);
-	const struct pmcx_register *reg = pmcx_register_find(bits.msr);
+	struct pmcx_bits bits = cli_bits(text);
+	const bool counts = cli_bits_count(&bits);
 	struct watched *added = &registers[nr_registers];
 	char name[CLI_BITS_NAME_MAX];
 
+	/* A counter has one series, however it was named. */
+	if (counts)
+		bits = (struct pmcx_bits){ .msr = bits.msr, .mask = UINT64_MAX };
 	for (struct watched *w = registers; w < registers + nr_registers; w++)
 		if (w->bits.msr == bits.msr && w->bits.mask == bits.mask)
 			return;
@@ -75,8 +81,7 @@ void registers_add(const char *text)
 
 	cli_bits_name(&bits, name);
 	added->bits = bits;
-	added->counts = reg && bits.mask == UINT64_MAX &&
-			pmcx_register_bits(reg, PMCX_FIELD_COUNTER);
+	added->counts = counts;
 	for (size_t i = 0; i < ARRAY_SIZE(zones); i++)
 		if (!strcmp(name, zones[i].reg))
 			added->zone = &zones[i];
@@ -99,19 +104,24 @@ void registers_add_energy(int dev)
 	}
 }
 
-static void find_domains(struct watched *w, const struct pmcx_cpus *allowed)
+static int find_domains(struct watched *w, const struct pmcx_cpus *allowed)
 {
 	const struct pmcx_register *reg = pmcx_register_find(w->bits.msr);
+	const enum pmcx_domain domain = reg ? reg->domain : PMCX_DOMAIN_UNKNOWN;
 	struct pmcx_cpus cpus;
+	int err;
 
-	if (allowed)
+	cli_check(pmcx_cpus_online(&cpus));
+	/* A CPU that is offline has no topology. */
+	if (allowed && (domain <= PMCX_DOMAIN_THREAD || !cli_cpus_keep(&cpus, allowed)))
 		cpus = *allowed;
-	else
-		cli_check(pmcx_cpus_online(&cpus));
-	cli_one_cpu_per_domain(&cpus, reg ? reg->domain : PMCX_DOMAIN_THREAD);
+	err = cli_one_cpu_per_domain(&cpus, domain);
+	if (err)
+		return err;
 	w->domains = cli_allocated(calloc(pmcx_cpus_count(&cpus), sizeof(*w->domains)));
 	pmcx_for_each_cpu(cpu, &cpus)
 		w->domains[w->nr_domains++].cpu = cpu;
+	return 0;
 }
 
 static struct pmcx_stream *open_watch(int dev, struct watched *w)
@@ -143,27 +153,28 @@ static struct pmcx_stream *open_watch(int dev, struct watched *w)
 void registers_open(int dev, const struct pmcx_cpus *cpus)
 {
 	for (struct watched *w = registers; w < registers + nr_registers; w++) {
-		if (!w->nr_domains)
-			find_domains(w, cpus);
-		if (!w->stream)
+		if (!w->stream && (w->nr_domains || !find_domains(w, cpus)))
 			w->stream = open_watch(dev, w);
 		if (!w->stream)
 			status_set(&w->status, pmcx_error());
 	}
 }
 
-/* Returns why there is no value, or 0. */
-static uint32_t export_domain(struct watched *w, unsigned int index)
+/* Returns whether there is a value. Otherwise @why gets the reason, if the module has one. */
+static bool export_domain(struct watched *w, unsigned int index, struct pmcx_refusal *why)
 {
 	struct domain *domain = &w->domains[index];
 	const struct text *where = label_number("domain", domain->cpu);
 	struct pmcx_value value;
 
-	if (pmcx_latest_read(pmcx_watch_latest(w->stream, index), &value))
-		return value.reason;
+	pmcx_latest_read(pmcx_watch_latest(w->stream, index), &value);
 	/* A hypervisor may answer 0 for energy that it does not measure. */
-	if (w->zone && !value.value && !value.total)
-		return PMCX_REASON_ABSENT;
+	if (!value.reason && w->zone && !value.value && !value.total)
+		value.reason = PMCX_REASON_ABSENT;
+	if (value.reason && why->reason != PMCX_REASON_REVOKED)
+		why->reason = value.reason;
+	if (value.reason || (w->counts && value.flags & PMCX_VALUE_NO_LEASE))
+		return false;
 
 	domain->total = domain->banked + value.total;
 	if (w->zone)
@@ -173,18 +184,35 @@ static uint32_t export_domain(struct watched *w, unsigned int index)
 	else
 		metric_count(METRIC_REGISTER_VALUE, &w->labels, where,
 			     cli_bits_get(&w->bits, value.value));
-	return 0;
+	return true;
+}
+
+static void export_marks(struct watched *w)
+{
+	struct pmcx_stream_totals totals;
+
+	cli_check(pmcx_stream_totals(w->stream, &totals));
+	w->marks |= totals.count.status;
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
+		if (w->marks & mark->bit)
+			metric_count(METRIC_REGISTER_MARK, &w->status.labels,
+				     label_text("mark", mark->name), 1);
 }
 
 static void export_stream(struct watched *w)
 {
 	struct pmcx_refusal why = {};
+	bool whole = true;
 	char text[256];
 
 	for (unsigned int i = 0; i < w->nr_domains; i++)
-		why.reason = export_domain(w, i) ?: why.reason;
-	status_set(&w->status, why.reason ? pmcx_refusal_text(&why, text, sizeof(text)) : NULL);
+		whole &= export_domain(w, i, &why);
+	status_set(&w->status, why.reason ? pmcx_refusal_text(&why, text, sizeof(text)) :
+			       whole ? NULL : CLI_NO_LEASE);
+	if (w->counts)
+		export_marks(w);
 	if (why.reason == PMCX_REASON_REVOKED) {
+		w->marks |= PMCX_COUNT_MISSED;
 		pmcx_stream_close(w->stream);
 		w->stream = NULL;
 	}

@@ -2,6 +2,7 @@
 /* pmcx watch: the values and rates of registers, read by a kernel timer. */
 #include <fcntl.h>
 #include <math.h>
+#include <sched.h>
 #include <string.h>
 
 #include "common/child.h"
@@ -47,11 +48,15 @@ struct probe {
 	struct pmcx_value came;
 };
 
+/* @within: the CPUs to choose from, if not all. @evicted: a CPU that the cpuset has lost. */
 struct watch {
 	struct watch_format format;
 	uint64_t interval;
 	uint64_t ticks;
 	const char *cpus;
+	const struct pmcx_cpus *within;
+	int evicted;
+	bool told_of_lease;
 	struct probe *probes;
 	size_t nr_probes;
 	struct pmcx_value *queue;
@@ -104,23 +109,21 @@ static void parse(struct watch *watch, int argc, char **argv)
 
 static void find_subject(struct subject *subject, const char *text, const char *cpus)
 {
-	uint64_t counter = 0;
-
 	subject->bits = cli_bits(text);
 	subject->reg = pmcx_register_find(subject->bits.msr);
-	if (subject->reg)
-		counter = pmcx_register_bits(subject->reg, PMCX_FIELD_COUNTER);
-	subject->counts = counter && !(counter & ~subject->bits.mask);
+	subject->counts = cli_bits_count(&subject->bits);
 	cli_bits_name(&subject->bits, subject->name);
 	if (cpus)
 		cli_cpus(&subject->cpus, cpus);
 }
 
-static void choose_cpus(struct subject *subject, int dev)
+static void choose_cpus(struct subject *subject, int dev, const struct pmcx_cpus *within)
 {
 	cli_usable_cpus(dev, subject->bits.msr, &subject->cpus);
-	if (subject->reg)
-		cli_one_cpu_per_domain(&subject->cpus, subject->reg->domain);
+	if (within && !cli_cpus_keep(&subject->cpus, within))
+		cli_die("none of the job's CPUs is in this process's cpuset");
+	if (subject->reg && cli_one_cpu_per_domain(&subject->cpus, subject->reg->domain))
+		cli_die("%s: %s; choose CPUs with -C", subject->name, pmcx_error());
 }
 
 /* The reads are in the order of the output: by CPU, and then as they were named. */
@@ -134,12 +137,14 @@ static struct pmcx_batch *open_batch(struct watch *watch, int dev, struct subjec
 
 	for (int i = 0; i < count; i++) {
 		if (!watch->cpus)
-			choose_cpus(&subjects[i], dev);
+			choose_cpus(&subjects[i], dev, watch->within);
 		pmcx_for_each_cpu(cpu, &subjects[i].cpus)
 			pmcx_cpus_add(&all, cpu);
 	}
 	most = (size_t)pmcx_cpus_count(&all) * count;
 	ops = cli_allocated(calloc(most, sizeof(*ops)));
+	free(watch->probes);
+	watch->nr_probes = 0;
 	watch->probes = cli_allocated(calloc(most, sizeof(*watch->probes)));
 
 	pmcx_for_each_cpu(cpu, &all) {
@@ -155,9 +160,9 @@ static struct pmcx_batch *open_batch(struct watch *watch, int dev, struct subjec
 	return batch;
 }
 
-static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subjects, int count)
+static struct pmcx_stream *try_watch(struct watch *watch, int dev, struct subject *subjects,
+				     int count)
 {
-	const int dev = cli_check(pmcx_open(O_RDONLY));
 	struct pmcx_batch *batch = open_batch(watch, dev, subjects, count);
 	const struct pmcx_watch_options options = {
 		.size = sizeof(options),
@@ -165,6 +170,7 @@ static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subje
 		.interval = watch->interval,
 		.rings.wakeup = watch->interval < BURST_NS ? UINT32_MAX : 0,
 	};
+	struct pmcx_stream *stream;
 
 	/* What cannot be read even once is an error, and not a column of marks. */
 	cli_check(pmcx_batch_run(batch));
@@ -172,7 +178,24 @@ static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subje
 		if (s->counts)
 			cli_check(cli_energy_unit(dev, pmcx_cpus_next(&s->cpus, -1), s->bits.msr,
 						  &s->joules));
-	return cli_check_ptr(pmcx_watch_open(dev, &options));
+	stream = pmcx_watch_open(dev, &options);
+	pmcx_batch_close(batch);
+	return stream;
+}
+
+/* Only the module can tell whether a cpuset confines this process's watches. */
+static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subjects, int count)
+{
+	const int dev = cli_check(pmcx_open(O_RDONLY));
+	struct pmcx_stream *stream = try_watch(watch, dev, subjects, count);
+	static struct pmcx_cpus own;
+
+	if (!stream && !watch->cpus && pmcx_last_refusal()->reason == PMCX_REASON_NO_PRIVILEGE &&
+	    !sched_getaffinity(0, sizeof(own.bits), (cpu_set_t *)own.bits)) {
+		watch->within = &own;
+		stream = try_watch(watch, dev, subjects, count);
+	}
+	return cli_check_ptr(stream);
 }
 
 /* Returns how far a counter has gone since its last row, or NAN. */
@@ -191,11 +214,15 @@ static double show_value(struct watch *watch, const struct pmcx_value *value)
 		.total = NAN,
 		.rate = NAN,
 		.reason = value->reason,
-		.gap = value->flags & PMCX_VALUE_GAP,
+		.flags = subject->counts ? value->flags : 0,
 	};
 
-	if (subject->counts && !value->reason) {
-		if (!row.gap && !probe->shown.reason && probe->shown.time)
+	if (row.flags & PMCX_VALUE_NO_LEASE && !watch->told_of_lease) {
+		cli_warn("%s: " CLI_NO_LEASE, subject->name);
+		watch->told_of_lease = true;
+	}
+	if (subject->counts && !value->reason && !(row.flags & PMCX_VALUE_NO_LEASE)) {
+		if (!row.flags && !probe->shown.reason && probe->shown.time)
 			step = (double)(value->total - probe->shown.total);
 		row.total = (long double)value->total * scale;
 		row.rate = step * scale * 1e9 / (double)(value->time - probe->shown.time);
@@ -258,6 +285,8 @@ static int take(const struct pmcx_record *record, void *data)
 	if (record->type != PMCX_RECORD_VALUE)
 		return 0;
 	watch->probes[value->index].came = *value;
+	if (value->reason == PMCX_REASON_REVOKED)
+		watch->evicted = record->cpu;
 	watch->queue = cli_grow(watch->queue, watch->queued, &watch->queue_room, sizeof(*value));
 	watch->queue[watch->queued++] = *value;
 	return 0;
@@ -286,10 +315,9 @@ static uint64_t last_whole_tick(const struct watch *watch)
 	return least < most ? least : most;
 }
 
-/* Returns whether more ticks are wanted. */
-static bool show_ticks(struct watch *watch)
+/* Shows those up to @whole. Returns whether more are wanted. */
+static bool show_ticks(struct watch *watch, uint64_t whole)
 {
-	const uint64_t whole = last_whole_tick(watch);
 	const uint64_t last = whole < watch->ticks ? whole : watch->ticks;
 	size_t done = 0;
 
@@ -300,6 +328,20 @@ static bool show_ticks(struct watch *watch)
 	memmove(watch->queue, watch->queue + done, watch->queued * sizeof(*watch->queue));
 	cli_flush(stdout);
 	return last < watch->ticks;
+}
+
+/* The stop reads once more, for the part of an interval that has passed. */
+static void finish(struct watch *watch, struct pmcx_stream *stream)
+{
+	int err;
+
+	cli_check(pmcx_stream_each(stream, take, watch));
+	err = pmcx_stream_stop(stream);
+	cli_check(pmcx_stream_each(stream, take, watch));
+	show_ticks(watch, UINT64_MAX);
+	cli_check(err);
+	if (watch->evicted >= 0)
+		cli_die("CPU %d has left this process's cpuset; start again", watch->evicted);
 }
 
 static void follow(struct watch *watch, struct pmcx_stream *stream)
@@ -317,15 +359,18 @@ static void follow(struct watch *watch, struct pmcx_stream *stream)
 	watch_print_header(&watch->format);
 	do {
 		cli_poll(&ready, 1, watch->interval < BURST_NS ? &burst : NULL);
-		if (ready.revents & POLLHUP)
-			cli_check(pmcx_stream_stop(stream));
 		cli_check(pmcx_stream_each(stream, take, watch));
-	} while (show_ticks(watch) && !cli_child_interrupted());
+		if (ready.revents & POLLHUP || watch->evicted >= 0)
+			break;
+		if (!show_ticks(watch, last_whole_tick(watch)))
+			return;
+	} while (!cli_child_interrupted());
+	finish(watch, stream);
 }
 
 static int cmd_watch(int argc, char **argv)
 {
-	static struct watch watch = { .interval = 1000000000, .ticks = UINT64_MAX };
+	static struct watch watch = { .interval = 1000000000, .ticks = UINT64_MAX, .evicted = -1 };
 	static struct subject *subjects;
 	int count;
 

@@ -19,7 +19,10 @@ enum watch_unit {
 	WATCH_FREQUENCY,
 };
 
-/* @time is in seconds from the start. A @total or @rate that there is not is NAN. */
+/*
+ * @time is in seconds from the start. A @total or @rate that there is not is NAN.
+ * @flags are PMCX_VALUE_*.
+ */
 struct watch_row {
 	long double total;
 	double time;
@@ -30,7 +33,7 @@ struct watch_row {
 	double rate;
 	enum watch_unit unit;
 	enum pmcx_reason reason;
-	bool gap;
+	uint16_t flags;
 };
 
 void watch_print_header(const struct watch_format *format);

@@ -62,9 +62,15 @@ static const char *note_of(const struct watch_row *row, char *text, size_t size)
 
 	if (row->reason == PMCX_REASON_CPU_OFFLINE)
 		return "offline";
+	if (row->reason == PMCX_REASON_REVOKED)
+		return "revoked";
 	if (row->reason)
 		return pmcx_refusal_text(&why, text, size);
-	return row->gap ? "gap" : "";
+	if (row->flags & PMCX_VALUE_NO_LEASE)
+		return "no-lease";
+	if (row->flags & PMCX_VALUE_WRITTEN)
+		return "overwritten";
+	return row->flags & PMCX_VALUE_GAP ? "gap" : "";
 }
 
 static json_t *json_total(const struct watch_row *row)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Watches: streams that a timer on each CPU of a batch feeds. */
+#include <linux/cgroup.h>
 #include <linux/file.h>
 #include <linux/mm.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "ioctl.h"
@@ -12,6 +14,26 @@
 #define READS_PER_INTERRUPT	8
 
 #define to_watch(s)	container_of(s, struct watch, stream)
+
+static bool in_top_cpuset(struct task_struct *task)
+{
+	bool top = true;
+
+#ifdef CONFIG_CPUSETS
+	rcu_read_lock();
+	top = !task_css(task, cpuset_cgrp_id)->parent;
+	rcu_read_unlock();
+#endif
+	return top;
+}
+
+/* The kernel does not show a module a cpuset's CPUs, but keeps each affinity within them. */
+bool pmcx_watch_may_use(const struct watch *watch, unsigned int cpu)
+{
+	struct task_struct *opener = watch->opener;
+
+	return !opener || cpumask_test_cpu(cpu, &opener->cpus_mask) || in_top_cpuset(opener);
+}
 
 static void watch_update(struct pmcx_power_watch *power, bool asleep)
 {
@@ -31,7 +53,12 @@ static bool watch_allowed(struct pmcx_stream *stream)
 
 static void watch_count(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
 {
-	totals->count.status = to_watch(stream)->status;
+	const struct watch *watch = to_watch(stream);
+	unsigned int cpu;
+
+	totals->count.status = watch->status;
+	for_each_cpu(cpu, watch->plan->cpus)
+		totals->count.status |= READ_ONCE(watch->posts[cpu].status);
 }
 
 static void watch_stop(struct pmcx_stream *stream)
@@ -53,6 +80,8 @@ static void watch_free(struct pmcx_stream *stream)
 	kvfree(watch->results);
 	if (watch->batch)
 		fput(watch->batch);
+	if (watch->opener)
+		put_task_struct(watch->opener);
 }
 
 static const struct pmcx_source watch_source = {
@@ -87,6 +116,22 @@ static int take_batch(struct watch *watch, int fd, struct pmcx_refusal *why)
 				  charge * cpumask_weight(plan->cpus), why);
 }
 
+/* A CPU that is offline is in no cpuset, and is judged when it comes. */
+static int confine(struct watch *watch, struct pmcx_refusal *why)
+{
+	const struct pmcx_plan *plan = watch->plan;
+	unsigned int cpu;
+
+	if (!watch->stream.object.usage)
+		return 0;
+	watch->opener = get_task_struct(current);
+	for_each_cpu_and(cpu, plan->cpus, cpu_active_mask)
+		if (!pmcx_watch_may_use(watch, cpu))
+			return pmcx_refuse(why, PMCX_REASON_NO_PRIVILEGE,
+					   plan->steps[plan->first[cpu]].index, PMCX_RIGHT_SYSTEM);
+	return 0;
+}
+
 static int set_up(struct watch *watch, struct pmcx_watch_open *open)
 {
 	const bool rings = !(open->header.flags & PMCX_WATCH_LATEST_ONLY);
@@ -95,7 +140,7 @@ static int set_up(struct watch *watch, struct pmcx_watch_open *open)
 	unsigned int cpu, i = 0;
 	int err;
 
-	err = take_batch(watch, open->batch, why);
+	err = take_batch(watch, open->batch, why) ?: confine(watch, why);
 	if (err)
 		return err;
 	plan = watch->plan;

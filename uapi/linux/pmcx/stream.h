@@ -96,6 +96,8 @@ struct pmcx_sample {
 };
 
 #define PMCX_VALUE_GAP	(1U << 0)	/* the total lacks the time since the last value */
+#define PMCX_VALUE_WRITTEN	(1U << 1)	/* a gap, because the counter was written */
+#define PMCX_VALUE_NO_LEASE	(1U << 2)	/* a gap, because perf was free to reload it */
 
 /**
  * struct pmcx_value - one read of a watched register
@@ -268,7 +270,8 @@ struct pmcx_sampler_open {
  * @interval: at least PMCX_MIN_INTERVAL, and below 2^60
  * @rings: each CPU of the batch has one
  *
- * Tick 0 has been read when this returns.
+ * Tick 0 has been read when this returns. A caller who has a quota and is in a
+ * cpuset needs PMCX_RIGHT_SYSTEM for a CPU on which its thread may not run.
  */
 struct pmcx_watch_open {
 	struct pmcx_header header;
@@ -329,7 +332,10 @@ struct pmcx_stream_totals {
 /* On a stream's descriptor. */
 #define PMCX_STREAM_LAYOUT	PMCX_IO(0x42)
 #define PMCX_STREAM_TOTALS	PMCX_IO(0x43)
-/* No argument. For good; when it returns, the rings have every record, all losses too. */
+/*
+ * No argument. For good; when it returns, the rings have every record, all losses
+ * too. A watch reads its next tick early, so that its totals reach to the stop.
+ */
 #define PMCX_STREAM_STOP	PMCX_IO(0x44)
 
 #endif
