@@ -3,6 +3,7 @@
 /* Limits under a memory cap, and what a plain user may hold. */
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -16,6 +17,7 @@
 #define MIB	(1L << 20)
 
 #define COUNTER_QUOTA	16384
+#define THREAD_QUOTA	256
 #define INHERITED_QUOTA	131072
 #define TIMER_QUOTA	1024
 
@@ -124,23 +126,6 @@ FIXTURE_TEARDOWN(user)
 #define FULL_SET(self, ...) \
 	SET((self)->dev, NULL, .events = (self)->events, .nr_events = PMCX_MAX_EVENTS, __VA_ARGS__)
 
-/* These wait for an exec: perf puts all of a task's running counters back for each new one. */
-TEST_F(user, has_a_quota_of_counters)
-{
-	struct pmcx_set *last = NULL;
-
-	NEED(ONE_GUEST);
-	for (int i = 0; i < COUNTER_QUOTA / PMCX_MAX_EVENTS; i++) {
-		last = FULL_SET(self, .scope = PMCX_SCOPE_PROCESS, .flags = PMCX_SET_ON_EXEC);
-		ASSERT_MADE(last);
-	}
-	EXPECT_NOT_MADE(QUOTA, SET(self->dev, "page-faults:u"));
-	EXPECT_EQ(COUNTER_QUOTA, pmcx_last_refusal()->detail);
-	EXPECT_NOT_MADE(QUOTA, SAMPLER(self->dev, "page-faults:u"));
-	pmcx_set_close(last);
-	EXPECT_NE(NULL, SET(self->dev, "page-faults:u"));
-}
-
 static pid_t fork_sleeper(void)
 {
 	const pid_t child = fork();
@@ -148,6 +133,52 @@ static pid_t fork_sleeper(void)
 	if (!child)
 		_exit(pause());
 	return child;
+}
+
+TEST_F(user, has_a_quota_of_counters_on_one_thread)
+{
+	struct pmcx_set *last = NULL;
+	pid_t child;
+
+	for (int i = 0; i < THREAD_QUOTA / PMCX_MAX_EVENTS; i++) {
+		last = FULL_SET(self, .scope = PMCX_SCOPE_PROCESS, .flags = PMCX_SET_ON_EXEC);
+		ASSERT_MADE(last);
+	}
+	EXPECT_NOT_MADE(QUOTA, SET(self->dev, "page-faults:u"));
+	EXPECT_EQ(THREAD_QUOTA, pmcx_last_refusal()->detail);
+	EXPECT_NOT_MADE(QUOTA, SAMPLER(self->dev, "page-faults:u"));
+	/* Inherited ones count too. */
+	ASSERT_EQ(0, prctl(PR_SET_DUMPABLE, 1));
+	child = fork_sleeper();
+	EXPECT_NOT_MADE(QUOTA, SET(self->dev, "page-faults:u", .scope = PMCX_SCOPE_PROCESS,
+				   .target = child));
+	kill_and_wait(child);
+	pmcx_set_close(last);
+	EXPECT_NE(NULL, SET(self->dev, "page-faults:u"));
+}
+
+/* These wait for an exec: perf puts all of a task's running counters back for each new one. */
+TEST_F(user, has_a_quota_of_counters)
+{
+	pid_t children[COUNTER_QUOTA / THREAD_QUOTA];
+	struct pmcx_set *last = NULL;
+
+	NEED(ONE_GUEST);
+	ASSERT_EQ(0, prctl(PR_SET_DUMPABLE, 1));
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+		children[i] = fork_sleeper();
+	for (int i = 0; i < COUNTER_QUOTA / PMCX_MAX_EVENTS; i++) {
+		last = FULL_SET(self, .scope = PMCX_SCOPE_PROCESS, .flags = PMCX_SET_ON_EXEC,
+				.target = children[i % ARRAY_SIZE(children)]);
+		ASSERT_MADE(last);
+	}
+	EXPECT_NOT_MADE(QUOTA, SET(self->dev, "page-faults:u"));
+	EXPECT_EQ(COUNTER_QUOTA, pmcx_last_refusal()->detail);
+	EXPECT_NOT_MADE(QUOTA, SAMPLER(self->dev, "page-faults:u"));
+	pmcx_set_close(last);
+	EXPECT_NE(NULL, SET(self->dev, "page-faults:u"));
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
+		kill_and_wait(children[i]);
 }
 
 /* Whether @set still sees this thread's page faults. */
@@ -161,7 +192,7 @@ static bool is_counting(struct pmcx_set *set)
 
 TEST_F_TIMEOUT(user, has_a_quota_of_counters_that_children_inherit, 120)
 {
-	enum { SETS = 8, CHILDREN = INHERITED_QUOTA / (SETS * PMCX_MAX_EVENTS) };
+	enum { SETS = THREAD_QUOTA / PMCX_MAX_EVENTS, CHILDREN = INHERITED_QUOTA / THREAD_QUOTA };
 	struct pmcx_set *sets[SETS];
 	pid_t children[CHILDREN + 1];
 	uint64_t counted;

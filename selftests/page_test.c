@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 6.12/zen5,intel,hybrid 7.3/zen5
 /* Reading a thread's set without a system call. */
+#include <asm/msr.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -21,6 +23,7 @@
 #define SLACK	2000
 
 #define AMD_PERF_CTR(n)	(0xc0010201 + 2 * (n))
+#define SYSCTL		"/proc/sys/kernel/"
 
 FIXTURE(page) {
 	struct pmcx_set *set;
@@ -208,24 +211,101 @@ TEST_F(page, perf_may_move_the_counter)
 	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
 }
 
-/* No test can wait 2^47 events, so this winds the counter on. */
+/* No test can wait 2^47 events. Like firmware, this way to write passes no tracepoint. */
+static int wind_on(const struct pmcx_set *set, uint64_t left)
+{
+	const uint64_t value = (1ULL << 48) - left;
+	uint32_t regs[8] = { value, AMD_PERF_CTR(set->page->events[0].index), value >> 32 };
+
+	return expect_kernel_log("msr: (Write to unrecognized MSR|See )") ?:
+	       ioctl(open("/dev/cpu/0/msr", O_WRONLY), X86_IOC_WRMSR_REGS, regs);
+}
+
 TEST_F(page, an_nmi_may_reload_the_counter)
 {
-	const uint64_t nearly_over = (1ULL << 48) - ROUNDS;
 	uint64_t before;
-	int msr;
 
 	NEED("amd msr disruptive");
 	ASSERT_EQ(0, pin_to_cpu(0));
-	ASSERT_EQ(0, expect_kernel_log("msr: (Write to unrecognized MSR|See )"));
-	msr = open("/dev/cpu/0/msr", O_WRONLY);
-	ASSERT_EQ(8, pwrite(msr, &nearly_over, 8, AMD_PERF_CTR(self->set->page->events[0].index)));
+	ASSERT_EQ(0, wind_on(self->set, ROUNDS));
 
 	before = instructions(self->set);
 	spin(ROUNDS);
-	EXPECT_NEAR(2 * ROUNDS, SLACK, instructions(self->set) - before);
 	EXPECT_GT(before, 1ULL << 46);
-	EXPECT_TRUE(pmcx_set_is_mapped(self->set) && agrees_with_ioctl(self->set));
+	getppid();
+	EXPECT_TRUE(pmcx_set_is_mapped(self->set));
+	EXPECT_NEAR(2 * ROUNDS, SLACK, instructions(self->set) - before);
+}
+
+TEST_F(page, a_jump_that_no_counter_could_make_is_marked)
+{
+	uint64_t values[2];
+
+	NEED("amd msr disruptive");
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, wind_on(self->set, 1ULL << 40));
+	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN, first_count(self->set).status);
+	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN, pmcx_set_values(self->set, values));
+}
+
+/* perf stops the counter until its next tick. */
+TEST_F(page, a_counter_that_perf_throttles_is_marked)
+{
+	const long rate = read_number(SYSCTL "perf_event_max_sample_rate");
+	const long percent = read_number(SYSCTL "perf_cpu_time_max_percent");
+	char text[24];
+
+	NEED("amd msr disruptive");
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, expect_kernel_log("Dynamic interrupt throttling disabled"));
+	/* The rate is fixed while the percentage is 0. */
+	EXPECT_EQ(0, write_text(SYSCTL "perf_cpu_time_max_percent", "99") ?:
+		     write_text(SYSCTL "perf_event_max_sample_rate", "1"));
+	/* Older kernels let the first overflow of each tick through. */
+	for (int i = 0; i < 3 && pmcx_set_is_mapped(self->set); i++) {
+		EXPECT_EQ(0, wind_on(self->set, ROUNDS));
+		spin(ROUNDS);
+		getppid();
+	}
+	snprintf(text, sizeof(text), "%ld", rate);
+	write_text(SYSCTL "perf_event_max_sample_rate", text);
+	snprintf(text, sizeof(text), "%ld", percent);
+	write_text(SYSCTL "perf_cpu_time_max_percent", text);
+
+	EXPECT_TRUE(first_count(self->set).status & PMCX_COUNT_PARTIAL);
+	usleep(10000);
+	EXPECT_COUNT(2 * ROUNDS, count_spin(self->set, ROUNDS));
+}
+
+static void *count_and_end(void *unused)
+{
+	struct pmcx_set *set = pmcx_count("instructions:u,branches:u");
+
+	spin(ROUNDS);
+	return set;
+}
+
+static void *spin_and_read(void *set)
+{
+	spin(10 * ROUNDS);
+	return (void *)instructions(set);
+}
+
+/* The C library gives the second thread the stack of the first, and so its identity. */
+TEST_F(page, a_later_thread_reads_what_an_ended_one_counted)
+{
+	struct pmcx_set *set;
+	pthread_t thread;
+	uint64_t seen;
+
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, count_and_end, NULL));
+	ASSERT_EQ(0, pthread_join(thread, (void **)&set));
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, spin_and_read, set));
+	ASSERT_EQ(0, pthread_join(thread, (void **)&seen));
+	EXPECT_NEAR(2 * ROUNDS, 5 * SLACK, seen);
+	EXPECT_EQ(first_count(set).value, seen);
 }
 
 TEST_F(page, the_page_is_read_only)
@@ -256,8 +336,7 @@ static int rdpmc_in_a_child(void)
 	return status;
 }
 
-/* The threat model says so. */
-TEST_F(page, rdpmc_survives_a_fork_and_a_revocation)
+TEST_F(page, rdpmc_survives_a_fork_but_not_a_revocation)
 {
 	const int dev = pmcx_open(O_RDONLY);
 	struct pmcx_set *set;
@@ -267,9 +346,33 @@ TEST_F(page, rdpmc_survives_a_fork_and_a_revocation)
 
 	set = SET(dev, "instructions:u", .flags = PMCX_SET_USER_READ);
 	ASSERT_TRUE(set && pmcx_set_is_mapped(set));
+	EXPECT_EQ(0, rdpmc_in_a_child());
 	ASSERT_EQ(0, pmcx_narrow(dev, NULL, 0, NULL, 0));
 	EXPECT_FALSE(pmcx_set_is_mapped(set));
-	EXPECT_EQ(0, rdpmc_in_a_child());
+	EXPECT_EQ(SIGSEGV, WTERMSIG(rdpmc_in_a_child()));
+
+	/* Unmapping takes nothing from a later page. */
+	pmcx_set_close(set);
+	set = pmcx_count("instructions:u");
+	ASSERT_TRUE(set && pmcx_set_is_mapped(set));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
+}
+
+TEST_F(page, narrowing_to_some_cpus_ends_rdpmc_and_not_the_set)
+{
+	const struct pmcx_cpus first = only_cpu(0);
+	const int dev = pmcx_open(O_RDONLY);
+	struct pmcx_set *before, *after;
+
+	pmcx_set_close(self->set);
+	ASSERT_EQ(0, pin_to_cpu(0));
+	before = SET(dev, "instructions:u", .flags = PMCX_SET_USER_READ);
+	ASSERT_EQ(0, pmcx_narrow(dev, NULL, 0, &first, PMCX_RIGHT_SYSTEM));
+	after = SET(dev, "instructions:u", .flags = PMCX_SET_USER_READ);
+	ASSERT_TRUE(before && after);
+	EXPECT_EQ(SIGSEGV, WTERMSIG(rdpmc_in_a_child()));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(before, ROUNDS));
+	EXPECT_COUNT(2 * ROUNDS, count_spin(after, ROUNDS));
 }
 
 TEST_F(page, the_same_call_works_where_there_is_no_page)

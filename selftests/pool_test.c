@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// rig: 6.1/zen2 6.12/zen5,intel 7.3/zen5
+// rig: 6.1/zen2 6.12/zen5,intel,skylake 7.3/zen5
 /* The pool: sharing, its budget, and where it runs. And sets that count CPUs. */
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -171,6 +171,103 @@ TEST_F(pool, fixed_counters_are_outside_the_budget)
 	set = open_set("instructions:u,ref-cycles:u", .flags = PMCX_SET_POOL_ONLY);
 	ASSERT_NE(NULL, set);
 	EXPECT_COUNT(2 * ROUNDS, count_spin(set, ROUNDS));
+}
+
+/* As KVM's are: pinned, and for a task. perf never brings one back that it had to put off. */
+TEST_F(pool, an_event_that_may_be_fixed_is_not_tried_without_room)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .config = PERF_COUNT_HW_BRANCH_MISSES, .pinned = 1,
+	};
+	uint64_t value;
+	int guests[2];
+
+	NEED("intel");
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_NE(NULL, open_distinct(self->info.pool_budget, PMCX_SET_POOL_ONLY));
+	ASSERT_NE(NULL, open_set("instructions:u", .flags = PMCX_SET_POOL_ONLY));
+	for (int i = 0; i < 2; i++)
+		guests[i] = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+
+	EXPECT_EQ(NULL, open_set("instructions:k", .flags = PMCX_SET_POOL_ONLY));
+	EXPECT_EQ(PMCX_REASON_NO_COUNTER, last_reason());
+	for (int i = 0; i < 2; i++)
+		EXPECT_EQ(sizeof(value), read(guests[i], &value, sizeof(value)));
+}
+
+TEST_F(pool, slots_leave_the_fixed_counter_to_perf)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .type = PERF_TYPE_RAW, .config = 0x400, .pinned = 1,
+	};
+	struct pmcx_set *set;
+	uint64_t value;
+
+	NEED("slots");
+	set = open_set("r0400:u", .flags = PMCX_SET_POOL_ONLY);
+	ASSERT_NE(NULL, set);
+	EXPECT_EQ(sizeof(value), read((int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0),
+				      &value, sizeof(value)));
+	if (has("model"))
+		EXPECT_EQ(12 * 2 * ROUNDS, count_spin(set, ROUNDS));
+}
+
+TEST_F(pool, an_encoding_without_a_counter_is_refused)
+{
+	NEED("intel");
+	EXPECT_EQ(NULL, open_set("r1b00:u"));
+	EXPECT_EQ(PMCX_REASON_BAD_EVENT, last_reason());
+}
+
+TEST_F(pool, an_event_that_the_cpu_lacks_is_named_even_past_the_budget)
+{
+	const struct pmcx_event lacking = { PERF_TYPE_HARDWARE, PMCX_EXCLUDE_KERNEL,
+					    PERF_COUNT_HW_STALLED_CYCLES_BACKEND };
+
+	ASSERT_NE(NULL, open_distinct(self->info.pool_budget, PMCX_SET_POOL_ONLY));
+	EXPECT_EQ(NULL, open_set(NULL, .events = &lacking, .nr_events = 1,
+				 .flags = PMCX_SET_POOL_ONLY));
+	EXPECT_EQ(PMCX_REASON_BAD_EVENT, last_reason());
+	EXPECT_EQ(0, pmcx_last_refusal()->index);
+}
+
+/* It never switches there, and no worker can run on its CPU. */
+TEST_F(pool, a_real_time_task_is_followed_as_soon_as_it_arrives)
+{
+	const uint64_t rounds = 40 * ROUNDS;
+	struct pmcx_count count;
+	struct pmcx_set *set;
+
+	ASSERT_EQ(0, pin_to_cpu(0));
+	set = open_set("branches:u");
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, run_in_real_time() ?: pin_to_cpu(1));
+	spin(rounds);
+
+	count = first_count(set);
+	EXPECT_EQ(PMCX_COUNT_PARTIAL, count.status);
+	/* The rig's CPUs take turns of some milliseconds. */
+	EXPECT_NEAR(rounds / 2, rounds / 2 + 1000, count.value);
+	EXPECT_NEAR(rounds - rounds / 20, rounds / 10, pmcx_count_estimate(&count));
+}
+
+TEST_F(pool, a_narrowed_descriptor_gets_no_counter_on_other_cpus)
+{
+	const struct pmcx_cpus first = only_cpu(0);
+	const int dev = pmcx_open(O_RDONLY);
+	struct pmcx_set *earlier = SET(dev, "branches:u"), *later;
+
+	ASSERT_NE(NULL, earlier);
+	ASSERT_EQ(0, pmcx_narrow(dev, NULL, 0, &first, PMCX_RIGHT_SYSTEM));
+	ASSERT_EQ(0, pin_to_cpu(1));
+	later = SET(dev, "branches:u");
+	ASSERT_NE(NULL, later);
+	usleep(10000);
+
+	EXPECT_EQ(0, count_spin(earlier, ROUNDS));
+	EXPECT_EQ(PMCX_COUNT_PARTIAL, first_count(earlier).status);
+	EXPECT_FALSE(pmcx_set_is_pooled(later));
+	EXPECT_COUNT(ROUNDS, count_spin(later, ROUNDS));
 }
 
 TEST_F(pool, a_task_that_leaves_its_cpus_is_marked_and_followed)

@@ -95,6 +95,37 @@ TEST_F(guard, a_groups_grant_is_not_for_others)
 	EXPECT_STREQ("ok----", working(open_kinds(pmcx_open(O_RDWR))));
 }
 
+TEST_F(guard, energy_needs_its_entry_as_well_as_the_grant)
+{
+	struct pmcx_grant all = { PMCX_EVERYONE, BOTH };
+	struct pmcx_rule entry = { PKG_ENERGY, PMCX_EVERYONE };
+	struct pmcx_event energy = { .config = 0x02 };
+	const struct pmcx_set_options options = {
+		.events = &energy, .nr_events = 1, .scope = PMCX_SCOPE_CPUS,
+	};
+	struct pmcx_count count;
+	struct pmcx_set *set;
+	int dev;
+
+	NEED("amd energy");
+	/* NOLINTNEXTLINE(cert-env33-c) */
+	ASSERT_EQ(0, system("modprobe rapl"));
+	energy.type = strtoul(pmu_attribute("power/type"), NULL, 10);
+	ASSERT_MADE(set_on(self->dev, NULL, options));
+	ASSERT_DONE(grant(self->dev, BOTH));
+	ASSERT_EQ(0, become_user(0));
+	dev = pmcx_open(O_RDONLY);
+	EXPECT_NOT_MADE(NO_PRIVILEGE, set_on(dev, NULL, options));
+
+	ASSERT_DONE(pmcx_policy_load(self->dev, &(struct pmcx_policy){
+		.grants = &all, .nr_grants = 1, .rules = &entry, .nr_rules = 1,
+	}));
+	set = set_on(dev, NULL, options);
+	ASSERT_MADE(set);
+	ASSERT_DONE(grant(self->dev, BOTH));
+	EXPECT_DENIED(REVOKED, pmcx_set_read(set, &count));
+}
+
 TEST_F(guard, a_page_stops_with_its_grant)
 {
 	struct pmcx_set *set;

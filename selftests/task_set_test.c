@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "lib/perf.h"
 #include "lib/sets.h"
 #include "lib/test.h"
 
@@ -154,6 +155,30 @@ TEST_F(tasks, a_child_is_counted_from_its_exec)
 	EXPECT_EQ(0, first_count(set).status);
 }
 
+/* Most of the kernel's work for so short a program is in loading it, and in freeing memory. */
+TEST_F(tasks, the_kernel_is_counted_between_the_same_points_as_by_perf)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .config = PERF_COUNT_HW_INSTRUCTIONS, .exclude_user = 1,
+		.disabled = 1, .enable_on_exec = 1,
+	};
+	struct pmcx_set *set;
+	struct looper child;
+	uint64_t by_perf;
+	int fd;
+
+	NEED("!hybrid icount");
+	ASSERT_EQ(0, pin_to_cpu(0));
+	child = fork_looper(1000, -1);
+	set = open_set("instructions:k", .scope = PMCX_SCOPE_PROCESS, .target = child.pid,
+		       .flags = variant->flags | PMCX_SET_ON_EXEC);
+	fd = (int)syscall(SYS_perf_event_open, &attr, child.pid, -1, -1, 0);
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, run_looper(child));
+	ASSERT_EQ(sizeof(by_perf), read(fd, &by_perf, sizeof(by_perf)));
+	EXPECT_NEAR(by_perf - by_perf / 20, by_perf / 10, first_count(set).value);
+}
+
 static pthread_barrier_t start_line;
 
 /* On a hybrid CPU this runs on both types of core. */
@@ -280,6 +305,31 @@ TEST_F(tasks, an_event_of_one_core_type_is_marked_and_not_scaled)
 	count = first_count(set);
 	EXPECT_NEAR(2 * ROUNDS, SLACK, pmcx_count_estimate(&count));
 	EXPECT_EQ(PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE, count.status);
+}
+
+TEST(the_want_of_a_counter_is_told_from_the_other_type_of_core)
+{
+	const int last_cpu = (int)sysconf(_SC_NPROCESSORS_ONLN) - 1;
+	struct pmcx_event events[12];
+	struct pmcx_count count;
+	struct pmcx_set *set;
+
+	NEED("hybrid");
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		ASSERT_EQ(1, pmcx_event_parse("r00c4:u", 0, &events[i], 1));
+	ASSERT_EQ(0, pin_to_cpu(0));
+	set = open_set(NULL, .events = events, .nr_events = ARRAY_SIZE(events),
+		       .flags = PMCX_SET_NO_POOL);
+	ASSERT_NE(NULL, set);
+	spin(50 * ROUNDS);
+	count = first_count(set);
+	EXPECT_EQ(PMCX_COUNT_PARTIAL, count.status);
+	EXPECT_NEAR(48 * ROUNDS, 3 * ROUNDS, pmcx_count_estimate(&count));
+
+	ASSERT_EQ(0, pin_to_cpu(last_cpu));
+	spin(ROUNDS);
+	EXPECT_EQ(PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE | PMCX_COUNT_SHARED,
+		  first_count(set).status);
 }
 
 TEST_HARNESS_MAIN

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/child.h"
+#include "common/marks.h"
 #include "record/record.h"
 
 /* Soon enough for a reader of JSON, and to find a file that is about to be deleted. */
@@ -180,15 +181,12 @@ static void warn_of_gaps(const struct pmcx_stream_totals *totals)
 	if (totals->throttled)
 		cli_warn("the kernel throttled sampling %llu times, which skews the shares; raise -c",
 			 totals->throttled);
-	if (count->status & PMCX_COUNT_PARTIAL)
+	if (count->status & PMCX_COUNT_PARTIAL && !(count->status & PMCX_COUNT_OTHER_CORE))
 		cli_warn("the event had a counter for only %.1f%% of the time",
 			 100.0 * (double)count->time_counted / (double)count->time_enabled);
-	if (count->status & PMCX_COUNT_PRIVILEGED)
-		cli_warn("a program gained privilege, and was not sampled from then on");
-	if (count->status & PMCX_COUNT_MISSED)
-		cli_warn("some threads or CPUs were not sampled");
-	if (count->status & (PMCX_COUNT_OFFLINE | PMCX_COUNT_SUSPENDED))
-		cli_warn("a CPU went offline or came online meanwhile, or the machine slept");
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
+		if (count->status & mark->bit & ~PMCX_COUNT_PARTIAL)
+			cli_warn("[%s] %s", mark->name, mark->meaning);
 }
 
 static int record(int argc, char **argv)

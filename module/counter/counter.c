@@ -34,6 +34,7 @@ int __init pmcx_counter_init(void)
 	if (err)
 		goto exit_meter;
 	pmcx_moves_init();
+	pmcx_probes_init();
 	pmcx_pool_init();
 	return 0;
 

@@ -244,7 +244,7 @@ bool pmcx_counter_is_intact(const struct perf_event *event)
 	const struct hw_perf_event *hw = &event->hw;
 	const unsigned int n = hw->idx;
 
-	if (hw->state & PERF_HES_STOPPED || event->attr.exclude_host)
+	if (!READ_ONCE(following) || hw->state & PERF_HES_STOPPED || event->attr.exclude_host)
 		return true;
 	if (pmu->halted || !(pmu->global & BIT_ULL(n)))
 		return false;
@@ -268,8 +268,9 @@ static void probe_switched(bool on)
 	smp_store_release(&following, on);
 }
 
+/* A waking CPU writes MSRs before it has per-CPU data, which any probe would crash on. */
 static struct pmcx_probe write_probes[] = {
-	PMCX_PROBE(write_msr, write_probe, .switched = probe_switched),
+	PMCX_PROBE(write_msr, write_probe, .switched = probe_switched, .awake_only = true),
 	{}
 };
 

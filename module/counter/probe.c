@@ -6,6 +6,7 @@
 
 #include "ioctl.h"
 #include "kick.h"
+#include "power.h"
 #include "probe.h"
 
 /* Switching a tracepoint interrupts every CPU, so quick successions share one. */
@@ -13,6 +14,7 @@
 
 static DEFINE_MUTEX(pmcx_probes_lock);
 static LIST_HEAD(pmcx_probes);
+static bool probes_asleep;
 
 #ifdef CONFIG_TRACEPOINTS
 static void probe_match(struct tracepoint *tracepoint, void *data)
@@ -49,8 +51,12 @@ static void tracepoint_detach(struct pmcx_probe *probe)
 
 static int probe_register(struct pmcx_probe *probe)
 {
-	const int err = probe->kprobe ? enable_kprobe(probe->kprobe) : tracepoint_attach(probe);
+	int err;
 
+	if (probe->registered || (probe->awake_only && probes_asleep))
+		return 0;
+	err = probe->kprobe ? enable_kprobe(probe->kprobe) : tracepoint_attach(probe);
+	probe->registered = !err;
 	if (!err && probe->switched)
 		probe->switched(true);
 	return err;
@@ -58,6 +64,9 @@ static int probe_register(struct pmcx_probe *probe)
 
 static void probe_unregister(struct pmcx_probe *probe)
 {
+	if (!probe->registered)
+		return;
+	probe->registered = false;
 	if (probe->switched)
 		probe->switched(false);
 	if (probe->kprobe)
@@ -89,7 +98,7 @@ static void probes_reap(struct work_struct *work)
 		if (probe->users)
 			continue;
 		probe_unregister(probe);
-		probe->registered = false;
+		probe->listed = false;
 		list_del(&probe->node);
 	}
 	mutex_unlock(&pmcx_probes_lock);
@@ -105,12 +114,10 @@ int pmcx_probes_get(struct pmcx_probe *probes, struct pmcx_refusal *why)
 	mutex_lock(&pmcx_probes_lock);
 	for (probe = probes; probe->name; probe++) {
 		probe->users++;
-		if (probe->registered || err)
-			continue;
-		err = probe_register(probe);
-		probe->registered = !err;
-		if (!err)
+		if (!probe->listed)
 			list_add(&probe->node, &pmcx_probes);
+		probe->listed = true;
+		err = err ?: probe_register(probe);
 	}
 	mutex_unlock(&pmcx_probes_lock);
 
@@ -132,8 +139,33 @@ void pmcx_probes_put(struct pmcx_probe *probes)
 	mutex_unlock(&pmcx_probes_lock);
 }
 
+/* A probe that does not come back for want of memory is tried again by its next user. */
+static void power_changed(struct pmcx_power_watch *watch, bool asleep)
+{
+	struct pmcx_probe *probe;
+
+	mutex_lock(&pmcx_probes_lock);
+	probes_asleep = asleep;
+	list_for_each_entry(probe, &pmcx_probes, node) {
+		if (probe->awake_only && asleep)
+			probe_unregister(probe);
+		else if (probe->awake_only)
+			probe_register(probe);
+	}
+	mutex_unlock(&pmcx_probes_lock);
+}
+
+static struct pmcx_power_watch probes_watch;
+
+/* Before the pool's, so that after a sleep the probes are back before its counters. */
+void __init pmcx_probes_init(void)
+{
+	pmcx_power_watch(&probes_watch, power_changed);
+}
+
 void pmcx_probes_exit(void)
 {
+	pmcx_power_unwatch(&probes_watch);
 	flush_delayed_work(&pmcx_reaper);
 	tracepoint_synchronize_unregister();
 }

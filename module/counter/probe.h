@@ -12,21 +12,25 @@
  * @func: takes a void *, then the tracepoint's arguments
  * @kprobe: instead of @func, for a place that has no tracepoint
  * @switched: if not NULL, is told once @func sees every hit, and before it stops
+ * @awake_only: it is taken off while the machine sleeps
  * @tracepoint: once it has been looked up
  * @users: gets less puts
  * @registered: outlasts the last user by a moment
- * @node: among the registered probes
+ * @listed: likewise
+ * @node: among the listed probes
  *
- * pmcx_probes_lock guards the last four.
+ * pmcx_probes_lock guards the last five.
  */
 struct pmcx_probe {
 	const char *name;
 	void *func;
 	struct kprobe *kprobe;
 	void (*switched)(bool on);
+	bool awake_only;
 	struct tracepoint *tracepoint;
 	unsigned int users;
 	bool registered;
+	bool listed;
 	struct list_head node;
 };
 
@@ -44,6 +48,7 @@ void pmcx_probes_put(struct pmcx_probe *probes);
 /* Registers a disabled kprobe at the start of @function. */
 int pmcx_kprobe_prepare(struct kprobe *kprobe, const char *function);
 
+void pmcx_probes_init(void);
 void pmcx_probes_exit(void);
 
 #endif

@@ -68,7 +68,7 @@ static int check(struct pmcx_target *target, const struct pmcx_client *client,
 	if (!target->task || !is_own(target->task))
 		target->rights = PMCX_RIGHT_SYSTEM;
 	if (!within_cpus(target, client))
-		return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, 0);
+		return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, PMCX_NARROWED_CPUS);
 	return pmcx_client_require(client, target->rights, PMCX_NO_INDEX, why);
 }
 
