@@ -208,10 +208,46 @@ test_any_pmu_works_by_its_own_format_scale_and_unit()
 
 test_a_missing_driver_is_named()
 {
-	need amd
 	mock_pmus
-	exits 1 on_mock_pmus pmcx stat -a -e l3_misses -- true
-	assert_match 'no amd_l3 PMU.*modprobe amd_uncore' "$err"
+	rm -r "$tmp"/pmus/uncore_*
+	if has amd; then
+		exits 1 on_mock_pmus pmcx stat -a -e l3_misses -- true
+		assert_match 'no amd_l3 PMU.*modprobe amd_uncore' "$err"
+	else
+		need model
+		exits 1 on_mock_pmus pmcx stat -a -e unc_m_cas_count.rd -- true
+		assert_match 'no uncore_imc PMU.*modprobe intel_uncore' "$err"
+	fi
+}
+
+# Such a kernel has one core PMU, and no names for it but the generic ones.
+test_a_kernel_older_than_a_hybrid_cpu_gets_only_the_names_that_are_safe()
+{
+	need root model hybrid
+	mkdir -p "$tmp/pmus/cpu"
+	ln -s /sys/devices/cpu_core/{type,format} "$tmp/pmus/cpu"
+	succeeds on_mock_pmus pmcx encode br_inst_retired.all_branches
+	assert_match '^[^ ]+ +cpu +0xc4  event=0xc4$' "$out"
+	exits 1 on_mock_pmus pmcx encode baclears.any
+	assert_match 'depends on the type of core' "$err"
+}
+
+test_a_kernel_without_the_slots_counter_is_not_given_its_code()
+{
+	need root model intel !hybrid
+	mkdir -p "$tmp/pmus/cpu"
+	ln -s /sys/devices/cpu/{type,format} "$tmp/pmus/cpu"
+	exits 1 on_mock_pmus pmcx stat -e topdown.slots -- true
+	assert_match 'no slots counter here; use topdown.slots_p' "$err"
+}
+
+test_a_name_of_a_type_of_core_that_is_absent_is_refused()
+{
+	need root model hybrid
+	mkdir "$tmp/pmus"
+	ln -s /sys/devices/cpu_core "$tmp/pmus"
+	exits 1 on_mock_pmus pmcx stat -e topdown_retiring.all -- true
+	assert_match 'a type of core that this machine lacks' "$err"
 }
 
 test_the_list_has_this_cpu_s_events_and_registers()

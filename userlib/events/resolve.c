@@ -214,8 +214,9 @@ static int add_from_table(struct pmcx_events *events, const struct spec *spec, c
 {
 	struct table_event known = {};
 
-	return table_next(&events->cpu, name, &known) ? add_on_pmus(events, spec, known.pmu, typed) :
-							1;
+	if (!table_next(&events->cpu, name, &known))
+		return 1;
+	return add_on_pmus(events, spec, known.pmu, typed);
 }
 
 /* Returns 1 if the CPU lacks a name in libpfm4's spelling, whose colons are its own. */
@@ -242,9 +243,12 @@ static int add_from_pfm(struct pmcx_events *events, const struct spec *typed)
 /* Whether what follows the name can only be libpfm4's unit masks or modifiers, like :c=2. */
 static bool has_pfm_suffix(const struct spec *spec)
 {
-	for (const char *letter = spec->suffix; !spec->terms && letter && *letter; letter++)
-		if (pmcx_event_modifiers((char[]){ *letter, '\0' }) == -EINVAL)
+	for (const char *each = spec->suffix; !spec->terms && each && *each; each++) {
+		const char letter[2] = { *each };
+
+		if (pmcx_event_modifiers(letter) == -EINVAL)
 			return true;
+	}
 	return false;
 }
 
@@ -255,8 +259,8 @@ static int add_by_name(struct pmcx_events *events, const struct spec *spec)
 	int err;
 
 	/* L1D:REPLACEMENT starts with a name of a cache event. */
-	if (has_pfm_suffix(spec) &&
-	    (is_generic ? generic.type == PERF_TYPE_HW_CACHE : table_has(&events->cpu, spec->name))) {
+	if (has_pfm_suffix(spec) && (is_generic ? generic.type == PERF_TYPE_HW_CACHE :
+						  table_has(&events->cpu, spec->name))) {
 		err = add_from_pfm(events, spec);
 		if (err <= 0)
 			return err;

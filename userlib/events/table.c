@@ -69,8 +69,10 @@ static bool next_item(const struct cpu *cpu, const char *name, struct table_even
 			event->tables = tables_among(cpu, item);
 			continue;
 		}
-		if (!event->tables || (name && (strncasecmp(name + stem_length, item, length) != 0 ||
-						name[stem_length + length])))
+		if (!event->tables)
+			continue;
+		if (name && (strncasecmp(name + stem_length, item, length) != 0 ||
+			     name[stem_length + length]))
 			continue;
 
 		value = item + length + 1;

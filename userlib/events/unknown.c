@@ -36,9 +36,12 @@ static bool generations_with(const char *name, char *text)
 {
 	char *end = text;
 
-	for (const char *zen = every_zen.tables; *zen; zen++)
-		if (table_has(&(struct cpu){ .tables = { *zen } }, name))
+	for (const char *zen = every_zen.tables; *zen; zen++) {
+		const struct cpu cpu = { .vendor = PMCX_VENDOR_AMD, .tables = { *zen } };
+
+		if (table_has(&cpu, name))
 			end += sprintf(end, "%s%c", end > text ? ", " : "", *zen);
+	}
 	return end > text;
 }
 
@@ -89,6 +92,7 @@ int unknown_pmu(struct pmcx_events *events, const char *name)
 {
 	struct search search = { .nearest.typed = name, .advice = "see: pmcx list" };
 	const struct pmcx_refusal no_pmu = { .reason = PMCX_REASON_NO_PMU };
+	const char *vendor = events->cpu.vendor == PMCX_VENDOR_AMD ? "amd" : "intel";
 	struct pmu known[CPU_PMUS_MAX] = {};
 
 	if (!pmu_next(events, "cpu", NULL))
@@ -99,7 +103,7 @@ int unknown_pmu(struct pmcx_events *events, const char *name)
 		if (events->cpu.local && known[i].uncore && pmu_matches(&known[i], name))
 			return pmcx_fail(-ENODEV,
 					 "the kernel has no %s PMU; outside a VM, run: sudo modprobe %s_uncore",
-					 name, events->cpu.vendor == PMCX_VENDOR_AMD ? "amd" : "intel");
+					 name, vendor);
 
 	for_each_pmu(pmu, events, NULL)
 		consider(&search, pmu->name);
