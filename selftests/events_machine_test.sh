@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# rig: 6.1/zen2 6.12/zen5,intel,hybrid
+# rig: 6.1/zen2 6.12/zen5,skylake,intel-uncore,hybrid
 #
 # Event names on this machine, with perf as the judge, and pmcx list.
 
@@ -68,8 +68,9 @@ test_this_intel_cpu_s_names_agree_with_perf()
 	need perf intel pmu model
 	# Load latency needs PEBS, and prec_dist has a code that not every kernel knows. Intel has
 	# corrected two of Atom's events since this perf.
-	perf_events | awk '$2 ~ /^cpu/ && !/ldlat|prec_dist|^ocr.demand_(data_rd|rfo).l3_hit cpu_atom/' \
-		>"$tmp/events"
+	perf_events | grep -E '^[^ ]+ cpu|^unc_m_(pmm_)?(cas_count|[rw]pq_inserts)' |
+		grep -Ev 'ldlat|prec_dist|^ocr.demand_(data_rd|rfo).l3_hit cpu_atom' |
+		sed 's| uncore_imc/| uncore_imc_0/|' >"$tmp/events"
 	mapfile -t names < <(awk '{ split($2, pmu, "/"); print pmu[1] "/" $1 "/" }' "$tmp/events")
 	mapfile -t terms < <(cut -d' ' -f2 "$tmp/events")
 	assert_between 380 1000 ${#names[@]}
@@ -96,7 +97,13 @@ test_fields_go_where_perf_puts_them()
 	fi
 	if has intel; then
 		events+=,uops_issued.any,cycle_activity.stalls_total,inst_retired.any
-		events+=,cpu_clk_unhalted.ref_tsc,topdown.backend_bound_slots
+		events+=,cpu_clk_unhalted.ref_tsc
+	fi
+	if has slots; then
+		events+=,topdown.backend_bound_slots
+	fi
+	if has uncore; then
+		events+=,unc_m_cas_count.rd,unc_m_wpq_inserts.pch1,cha/event=1/
 	fi
 
 	succeeds perf stat -vv -C 0 -e $events -- true
@@ -104,7 +111,7 @@ test_fields_go_where_perf_puts_them()
 	     $1 == "type" { type = $2 }
 	     $1 == "config" && $2 != 0 { config = $2 }
 	     $1 == "sys_perf_event_open:" { print type, config }' <<<"$err" | sort -u >"$tmp/perf"
-	assert_between 6 30 "$(wc -l <"$tmp/perf")"
+	assert_between 6 100 "$(wc -l <"$tmp/perf")"
 	succeeds pmcx encode --json $events
 	configs <<<"$out" | sort -u | diff "$tmp/perf" -
 }
@@ -144,7 +151,7 @@ test_cpuid_gives_what_this_cpu_gets()
 # The rate is the model's for event 0xa4 with umask 2.
 test_a_top_down_name_counts_its_own_event()
 {
-	need model intel !hybrid
+	need model slots !hybrid
 	succeeds as_user pmcx stat -x, -e topdown.backend_bound_slots:u -- loop 1024000
 	assert_count $((1000 * (1 + (31 * 0xa4 + 7 * 2) % 251))) "${err%%,*}"
 }
@@ -160,6 +167,15 @@ test_a_hybrid_cpu_has_a_name_on_each_type_of_core()
 	assert_match 'cpu_atom has no event or field called slots' "$err"
 	exits 1 pmcx encode topdown-retiring
 	assert_match 'top-down metrics' "$err"
+}
+
+test_a_name_is_an_event_on_each_uncore_box()
+{
+	need model uncore
+	succeeds pmcx encode cha/event=1/,cha/event=2/,unc_m_cas_count.rd,imc/UNC_M_CAS_COUNT:WR/
+	assert_eq '56 cha 0x1,56 cha 0x2,8 imc 0xcf05,8 imc 0xf005' \
+		"$(awk '{ split($2, pmu, "_"); print pmu[2], $3 }' <<<"$out" | uniq -c |
+			awk '{ print $1, $2, $3 }' | paste -sd,)"
 }
 
 # on_mock_pmus COMMAND...: with only the core PMU and those in $tmp/pmus.
@@ -234,7 +250,7 @@ test_a_kernel_older_than_a_hybrid_cpu_gets_only_the_names_that_are_safe()
 
 test_a_kernel_without_the_slots_counter_is_not_given_its_code()
 {
-	need root model intel !hybrid
+	need root model slots !hybrid
 	mkdir -p "$tmp/pmus/cpu"
 	ln -s /sys/devices/cpu/{type,format} "$tmp/pmus/cpu"
 	exits 1 on_mock_pmus pmcx stat -e topdown.slots -- true
