@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # make stress [STRESS="races calls ..."] [SEED=N] [MINUTES=30] [CALLS=1000000] [FUZZ_SECONDS=60]
+#             [TRIALS=800]
 
 stress_objects = $(patsubst %,build/obj/selftests/stress/%.o,stress $(1)) \
 		 $(patsubst %,build/obj/selftests/lib/%.o,machine needs sets streams hot)
@@ -23,6 +24,20 @@ build/stress/bin/calls32: $(patsubst %,selftests/stress/%.c,calls inspect caller
 			  selftests/lib/machine.c $(wildcard selftests/stress/*.h uapi/linux/pmcx/*.h)
 	@mkdir -p $(@D)
 	$(link) -m32 -static $(filter-out -W%,$(USER_CFLAGS)) -Iselftests $(filter %.c,$^)
+
+differential_objects := $(call objects,selftests/differential)
+subject_object := build/obj/selftests/differential/subject.o
+
+build/differential/differential: $(filter-out $(subject_object),$(differential_objects)) \
+				 $(call stress_objects) build/obj/cli.a
+	@mkdir -p $(@D)
+	$(link) $^ $(CLI_LIBS)
+
+build/differential/subject: $(subject_object) $(call stress_objects) build/obj/cli.a
+	@mkdir -p $(@D)
+	$(link) -static $^ -pthread
+
+differential-programs: build/differential/differential build/differential/subject
 
 fuzzers := $(patsubst selftests/stress/fuzz/%.c,build/stress/fuzz-%, \
 	     $(wildcard selftests/stress/fuzz/*.c))
@@ -49,4 +64,4 @@ stress:
 	@MAKEFLAGS= selftests/stress/run $(or $(STRESS),all)
 
 -include $(wildcard $(fuzzed:%.c=build/stress/obj/%.d))
-.PHONY: stress stress-programs
+.PHONY: stress stress-programs differential-programs

@@ -1,0 +1,470 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens to the machine and to the subject while a way counts. */
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "differential.h"
+#include "foreign.h"
+#include "lib/machine.h"
+#include "lib/needs.h"
+#include "lib/perf.h"
+#include "lib/sets.h"
+#include "lib/streams.h"
+#include "vm/model/leaf.h"
+
+/* More than any profile has counters. */
+#define TOO_MANY	14
+
+static bool on_core_pmu(const struct trial *trial)
+{
+	return trial->way->hardware == CORE_PMU;
+}
+
+static bool on_mperf(const struct trial *trial)
+{
+	return trial->way->hardware == MPERF;
+}
+
+static bool on_abmc(const struct trial *trial)
+{
+	return trial->way->hardware == ABMC;
+}
+
+static bool on_cgroup(const struct trial *trial)
+{
+	return trial->way->scope == TREE;
+}
+
+static bool through_perf(const struct trial *trial)
+{
+	return on_core_pmu(trial) && !trial->way->leases;
+}
+
+/* For what would also spoil the count of perf, where that is the truth. */
+static bool truth_is_the_models(const struct trial *trial)
+{
+	return on_core_pmu(trial) && (trial->mode == USER || trial->way->scope == CPUS);
+}
+
+/* Foreign writes. */
+
+static bool has_global_control(const struct trial *trial)
+{
+	return on_core_pmu(trial) && (is_intel() || has("perfmonv2"));
+}
+
+/* Another disturbance may have left none. */
+static uint64_t victims(const struct trial *trial)
+{
+	const uint64_t found = foreign_victims(trial->cpu);
+
+	if (!found && !trial->disturbances[1])
+		fail("nothing counts instructions on CPU %d", trial->cpu);
+	return found;
+}
+
+static void clear_select(struct trial *trial)
+{
+	foreign_select(trial->cpu, victims(trial), false);
+}
+
+static void change_select(struct trial *trial)
+{
+	foreign_select(trial->cpu, victims(trial), true);
+}
+
+static void clear_counter(struct trial *trial)
+{
+	foreign_counter(trial->cpu, victims(trial));
+}
+
+static void clear_global(struct trial *trial)
+{
+	foreign_global(trial->cpu, victims(trial));
+}
+
+static void clear_mperf(struct trial *trial)
+{
+	foreign_mperf(trial->cpu);
+}
+
+static void change_rmid(struct trial *trial)
+{
+	foreign_rmid(trial->cpu, 1);
+}
+
+static void reset_rmids(void)
+{
+	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+		foreign_rmid(cpu, 0);
+}
+
+/* Returns a process that keeps the trial's event in the pool, and sleeps. */
+static pid_t start_neighbour(const struct trial *trial)
+{
+	const pid_t pid = MUST(fork());
+
+	if (!pid) {
+		open_set(text_of("branches,%s", event_of(trial->mode)), .scope = PMCX_SCOPE_CPUS);
+		raise(SIGSTOP);
+	}
+	MUST(waitpid(pid, NULL, WUNTRACED));
+	return pid;
+}
+
+static void end_process(pid_t pid)
+{
+	kill(pid, SIGKILL);
+	MUST(waitpid(pid, NULL, 0));
+}
+
+static bool may_use_pool(const struct trial *trial)
+{
+	return through_perf(trial) && trial->who != MEMBER;
+}
+
+static void spoil_pool(struct trial *trial)
+{
+	start_neighbour(trial);
+	clear_select(trial);
+}
+
+static void stick(struct trial *trial)
+{
+	model_call(MODEL_STICK, ~0U, 0);
+}
+
+static void unstick(void)
+{
+	model_call(MODEL_STICK, 0, 0);
+}
+
+/* Moves. */
+
+static int other_cpu(const struct trial *trial)
+{
+	return trial->cpu == 1 ? 2 : 1;
+}
+
+/* By its own hand, or by another's as through a cpuset. */
+static void move_to(struct trial *trial, int cpu)
+{
+	if (one_in(2))
+		order(trial, ORDER_MOVE, cpu);
+	else
+		pin_task(trial->subject.tid, BIT(cpu));
+	pin_task(trial->subject.pid, BIT(cpu));
+	trial->cpu = cpu;
+}
+
+static void move(struct trial *trial)
+{
+	move_to(trial, other_cpu(trial));
+}
+
+static void isolate(struct trial *trial)
+{
+	move_to(trial, ISOLATED_CPU);
+}
+
+static void move_in_real_time(struct trial *trial)
+{
+	MUST(sched_setscheduler(trial->subject.tid, SCHED_FIFO, &(struct sched_param){ 1 }));
+	move(trial);
+}
+
+/* The spinner's own set asks for counters on the CPU that it fills. */
+static void move_beside_spinner(struct trial *trial)
+{
+	const pid_t spinner = MUST(fork());
+
+	if (!spinner) {
+		open_set("branches:u");
+		MUST(run_in_real_time());
+		MUST(pin_to_cpu(ISOLATED_CPU));
+		for (;;)
+			__builtin_ia32_pause();
+	}
+	truth_ignore_cpu(ISOLATED_CPU);
+	settle();
+	order(trial, ORDER_KEEP_BUSY, 0);
+	move(trial);
+	work(trial);
+	end_process(spinner);
+}
+
+/* Hotplug and suspend. */
+
+static void all_online(void)
+{
+	for (int cpu = 1; cpu < NR_CPUS; cpu++)
+		MUST(set_cpu_online(cpu, true));
+}
+
+static void replug(struct trial *trial)
+{
+	settle();
+	MUST(set_cpu_online(trial->cpu, false));
+	MUST(set_cpu_online(trial->cpu, true));
+}
+
+static void unplug_under_subject(struct trial *trial)
+{
+	const int cpu = trial->cpu;
+
+	trial->cpu = other_cpu(trial);
+	pin_task(trial->subject.tid, BIT(cpu) | BIT(trial->cpu));
+	pin_task(trial->subject.pid, BIT(trial->cpu));
+	MUST(set_cpu_online(cpu, false));
+}
+
+static void unplug_spare(struct trial *trial)
+{
+	MUST(set_cpu_online(other_cpu(trial), false));
+}
+
+static void plug_spare_and_move(struct trial *trial)
+{
+	all_online();
+	move(trial);
+}
+
+static bool can_reload(const struct trial *trial)
+{
+	return trial->who != JOB && (trial->who == ROOT || trial->mode == USER);
+}
+
+static void reload(void)
+{
+	MUST(module_unload());
+	MUST(module_load());
+}
+
+static void load_with_all_cpus(void)
+{
+	all_online();
+	reload();
+}
+
+static void load_without_last_cpus(struct trial *trial)
+{
+	MUST(set_cpu_online(2, false));
+	MUST(set_cpu_online(3, false));
+	reload();
+	all_online();
+}
+
+static void suspend(struct trial *trial)
+{
+	MUST(write_text("/sys/power/state", "mem"));
+}
+
+/* Tasks and cgroups. */
+
+static void remake_cgroup(struct trial *trial)
+{
+	settle();
+	join_cgroup(trial, CGROUP_ROOT);
+	MUST(rmdir(CGROUP));
+	MUST(mkdir(CGROUP, 0755));
+	join_cgroup(trial, CGROUP);
+}
+
+static void visit_child_cgroup(struct trial *trial)
+{
+	MUST(mkdir(CGROUP "/child", 0755));
+	join_cgroup(trial, CGROUP "/child");
+	work(trial);
+	join_cgroup(trial, CGROUP);
+	MUST(rmdir(CGROUP "/child"));
+}
+
+static void remove_child_cgroup(void)
+{
+	rmdir(CGROUP "/child");
+}
+
+static void hand_over(struct trial *trial)
+{
+	const bool ends = trial->way->scope == THREAD;
+
+	if (ends)
+		truth_may_end();
+	order(trial, ORDER_HAND_OVER, 0);
+	if (ends)
+		truth_has_ended();
+}
+
+static bool counts_another_process(const struct trial *trial)
+{
+	return trial->way->scope == PROCESS && !trial->way->launches;
+}
+
+static void plan_exit(struct trial *trial)
+{
+	trial->exits = true;
+}
+
+/* Other users of pmcx. */
+
+static void kill_neighbour(struct trial *trial)
+{
+	const pid_t neighbour = start_neighbour(trial);
+
+	work(trial);
+	end_process(neighbour);
+}
+
+static bool in_job(const struct trial *trial)
+{
+	return trial->who == JOB;
+}
+
+/* It may be refused, but must not change what the first user gets. */
+static void use_job_too(struct trial *trial)
+{
+	const char *line = "pmcx stat -C " SUBJECT_LIST " -e cycles:u -- subject";
+	struct command command;
+	struct subject child = {};
+	char *output;
+
+	if (trial->way->leases)
+		line = "pmcx stat --raw -C " SUBJECT_LIST " -e cycles:u -- subject";
+	else if (on_abmc(trial))
+		line = "pmcx bandwidth -- subject";
+	command = start_command(line, JOB, 0, &child);
+	meet_subject(&child);
+	work(trial);
+	dismiss(&child);
+	finish_command(command, &output);
+}
+
+static void close_pool(struct trial *trial)
+{
+	const int dev = MUST(open(PMCX_DEVICE, O_RDWR | O_CLOEXEC));
+
+	MUST(pmcx_policy_load(dev, &(struct pmcx_policy){ .budget = 0 }));
+	close(dev);
+}
+
+static bool is_stat(const struct trial *trial)
+{
+	return through_perf(trial) && !strncmp(trial->way->name, "stat", 4);
+}
+
+static void add_events(struct trial *trial)
+{
+	trial->more_events = TOO_MANY;
+}
+
+/* perf. */
+
+static int perf_sample(pid_t tid, uint64_t config, uint64_t period)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr), .config = config, .sample_period = period,
+	};
+
+	return (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* There is room for both, unless the PMU is leased. They stay until the trial ends. */
+static void sample_with_perf(struct trial *trial)
+{
+	perf_sample(trial->subject.tid, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 50021);
+	perf_open_on_cpu(PERF_COUNT_HW_CACHE_MISSES, trial->cpu, true);
+}
+
+static void crowd_with_perf(struct trial *trial)
+{
+	for (int i = 0; i < TOO_MANY; i++)
+		MUST(perf_sample(trial->subject.tid, PERF_COUNT_HW_INSTRUCTIONS, 0));
+}
+
+static int hogs[TOO_MANY];
+
+static bool can_hog(const struct trial *trial)
+{
+	return through_perf(trial) && truth_is_the_models(trial);
+}
+
+/* perf's pinned events get the type of core that is named, or else the big one. */
+static void take_counters(struct trial *trial)
+{
+	const char *small = trial->cpu > 1 ? pmu_attribute("cpu_atom/type") : NULL;
+	const uint64_t type = small ? strtoull(small, NULL, 10) << PERF_PMU_TYPE_SHIFT : 0;
+
+	for (int i = 0; i < TOO_MANY; i++)
+		hogs[i] = MUST(perf_open_on_cpu(type | PERF_COUNT_HW_INSTRUCTIONS, trial->cpu, true));
+}
+
+static void give_counters_back(struct trial *trial)
+{
+	for (int i = 0; i < TOO_MANY; i++)
+		close(hogs[i]);
+}
+
+static void hog(struct trial *trial)
+{
+	take_counters(trial);
+	work(trial);
+	give_counters_back(trial);
+}
+
+#define OVERWRITTEN	.busy = true, .marks = "overwritten", .refusal = "*changed the register*"
+#define MOVED		.moves = true, .loss = 10
+#define HOTPLUG		.after = all_online, .marks = "cpu-offline offline gap", \
+			.refusal = "*offline*", .loss = 10
+#define NO_ROOM		.marks = "estimate partial not-counted shared", .loss = 100, \
+			.refusal = "*no free counter*"
+
+const struct disturbance disturbances[] = {
+	{ "select-cleared",	on_core_pmu, .strike = clear_select, OVERWRITTEN },
+	{ "select-changed",	on_core_pmu, .strike = change_select, OVERWRITTEN },
+	{ "counter-cleared",	on_core_pmu, .strike = clear_counter, OVERWRITTEN },
+	{ "global-cleared",	has_global_control, .strike = clear_global, OVERWRITTEN },
+	{ "rmid-changed",	on_abmc, .strike = change_rmid, .after = reset_rmids, OVERWRITTEN },
+	{ "mperf-cleared",	on_mperf, .strike = clear_mperf, .marks = "overwritten gap",
+				.loss = 100 },
+	{ "pool-spoilt",	may_use_pool, .before = spoil_pool, .marks = "overwritten" },
+	{ "stuck",		truth_is_the_models, .before = stick, .after = unstick,
+				.marks = "stuck", .alone = true },
+
+	{ "move",		.strike = move, .busy = true, MOVED },
+	{ "move-isolated",	.strike = isolate, .busy = true, MOVED },
+	{ "move-real-time",	.strike = move_in_real_time, .busy = true, MOVED },
+	{ "spinner",		.strike = move_beside_spinner, MOVED, .alone = true },
+
+	{ "replug",		.strike = replug, HOTPLUG },
+	{ "unplug",		.strike = unplug_under_subject, .busy = true, HOTPLUG,
+				.moves = true, .alone = true },
+	{ "plug",		.before = unplug_spare, .strike = plug_spare_and_move, HOTPLUG,
+				.moves = true, .alone = true },
+	{ "late-cpus",		can_reload, .before = load_without_last_cpus, .strike = move,
+				.after = load_with_all_cpus, MOVED, .alone = true },
+	{ "suspend",		.strike = suspend, .marks = "suspended gap",
+				.side_marks = "cpu-offline offline",
+				.refusal = "*@(suspend|slept)*", .loss = 10 },
+
+	{ "cgroup-remade",	on_cgroup, .strike = remake_cgroup, .marks = "missed", .loss = 100 },
+	{ "cgroup-child",	on_cgroup, .strike = visit_child_cgroup,
+				.after = remove_child_cgroup },
+	{ "thread-exit",	.strike = hand_over, .alone = true },
+	{ "process-exit",	counts_another_process, .before = plan_exit },
+
+	{ "neighbour-killed",	.strike = kill_neighbour },
+	{ "second-user",	in_job, .strike = use_job_too },
+	{ "no-pool",		may_use_pool, .before = close_pool, .refusal = "*no free counter*",
+				.alone = true },
+	{ "many-events",	is_stat, .before = add_events, NO_ROOM, .alone = true },
+
+	{ "perf-samples",	.strike = sample_with_perf, .busy = true },
+	{ "perf-crowds",	through_perf, .strike = crowd_with_perf, NO_ROOM },
+	{ "perf-hogs",		can_hog, .strike = hog, NO_ROOM },
+	{ "perf-came-first",	can_hog, .before = take_counters, .strike = give_counters_back,
+				NO_ROOM, .alone = true },
+	{}
+};

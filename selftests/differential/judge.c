@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A number must be the truth, or have a mark that names the cause and says no less. */
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "differential.h"
+
+/* An estimate goes by time, of which the emulator gives some to the other CPUs. */
+#define ERROR_OF_WHOLE	0.05
+#define ERROR_OF_GUESS	0.30
+
+/* A wider range of truth would prove too little. */
+#define WIDEST_TRUTH	0.10
+
+static const struct {
+	uint32_t bit;
+	const char *name;
+} status_names[] = {
+	{ PMCX_COUNT_PARTIAL,		"partial" },
+	{ PMCX_COUNT_OTHER_CORE,	"one-core-type" },
+	{ PMCX_COUNT_OFFLINE,		"cpu-offline" },
+	{ PMCX_COUNT_SUSPENDED,		"suspended" },
+	{ PMCX_COUNT_MISSED,		"missed" },
+	{ PMCX_COUNT_OVERWRITTEN,	"overwritten" },
+	{ PMCX_COUNT_STUCK,		"stuck" },
+	{ PMCX_COUNT_SHARED,		"shared" },
+};
+
+/* These only say that time was missed, so they may stand beside any cause. */
+static const char missed_time[] = "estimate partial not-counted";
+
+/* After these, the value means nothing. */
+static const char void_value[] = "overwritten stuck unavailable";
+
+static bool listed(const char *list, const char *word)
+{
+	return list && strstr(text_of(" %s ", list), text_of(" %s ", word));
+}
+
+void add_mark(struct result *result, const char *name)
+{
+	const size_t length = strlen(result->marks);
+
+	if (!listed(result->marks, name))
+		snprintf(result->marks + length, sizeof(result->marks) - length, "%s%s",
+			 length ? " " : "", name);
+}
+
+void add_status(struct result *result, uint32_t status)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(status_names); i++) {
+		if (status & status_names[i].bit)
+			add_mark(result, status_names[i].name);
+		status &= ~status_names[i].bit;
+	}
+	if (status)
+		add_mark(result, text_of("%#x", status));
+}
+
+/* As a program would: scaled up where that is sound. */
+void take_count(struct result *result, const struct pmcx_count *count)
+{
+	const uint32_t status = count->status;
+
+	result->value = (double)pmcx_count_estimate(count);
+	result->guessed = result->value - (double)count->value;
+	if ((status & (PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE)) == PMCX_COUNT_PARTIAL)
+		add_mark(result, count->time_counted ? "estimate" : "not-counted");
+	add_status(result, status & ~PMCX_COUNT_PARTIAL);
+}
+
+/* The pool has counters only where a task may run, and needs a moment to follow it. */
+static bool must_follow(const struct trial *trial)
+{
+	return trial->way->scope <= PROCESS && trial->who != MEMBER;
+}
+
+static bool is_cause(const struct trial *trial, const char *mark)
+{
+	for_each_disturbance(each, trial)
+		if (listed(each->marks, mark) ||
+		    (each->moves && must_follow(trial) && listed("estimate partial", mark)))
+			return true;
+	return trial->way->one_core_type && trial->left_big_cores && !strcmp(mark, "one-core-type");
+}
+
+static bool is_side_effect(const struct trial *trial, const char *mark)
+{
+	for_each_disturbance(each, trial)
+		if (listed(each->side_marks, mark))
+			return true;
+	return listed(missed_time, mark);
+}
+
+static const char *fault_of_marks(const struct trial *trial)
+{
+	char *rest = strdup(trial->result.marks);
+	bool explained = false;
+
+	while (rest) {
+		const char *mark = strsep(&rest, " ");
+
+		if (is_cause(trial, mark))
+			explained = true;
+		else if (!is_side_effect(trial, mark))
+			return text_of("nothing calls for the mark '%s'", mark);
+	}
+	return explained ? NULL : "no mark names a cause";
+}
+
+static bool has_any(const struct result *result, const char *marks)
+{
+	for (char *rest = strdup(marks); rest;)
+		if (listed(result->marks, strsep(&rest, " ")))
+			return true;
+	return false;
+}
+
+/* A mark does not excuse everything: most of the work must still have been counted. */
+static const char *fault_of_marked(const struct trial *trial, struct truth truth)
+{
+	const struct result *result = &trial->result;
+	const double counted = result->value - result->guessed;
+	const double error = truth.high * ERROR_OF_WHOLE + result->guessed * ERROR_OF_GUESS;
+	double kept = 1;
+
+	if (has_any(result, void_value))
+		return NULL;
+	for_each_disturbance(each, trial)
+		kept -= each->loss / 100.0;
+	if (has_any(result, "one-core-type")) {
+		truth.high += truth.on_big_cores - truth.worked;
+		truth.worked = truth.on_big_cores;
+		truth.low = truth.on_big_cores;
+	}
+
+	/* stat prints the share that it counted with two decimals. */
+	if (counted > truth.high + (result->guessed ? result->value / 1e4 : 0))
+		return "more than there was";
+	/* A gap begins at the last read of the register. */
+	if (counted < fmin(truth.low, truth.worked * kept) && !has_any(result, "gap offline"))
+		return "too much is missing";
+
+	/* CPUs idle and work by turns, so time says little about what they did. */
+	if (!has_any(result, "estimate") || has_any(result, "not-counted") ||
+	    trial->way->scope == CPUS)
+		return NULL;
+	if (result->value < truth.low - error || result->value > truth.high + error)
+		return "the estimate is far off";
+	return NULL;
+}
+
+static const char *fault_of_number(const struct trial *trial, struct truth truth)
+{
+	const struct result *result = &trial->result;
+
+	if (*result->marks)
+		return fault_of_marks(trial) ?: fault_of_marked(trial, truth);
+	if (result->value < truth.low || result->value > truth.high)
+		return "wrong, and not marked";
+	return truth.high - truth.low > truth.low * WIDEST_TRUTH ? "the truth is too vague" : NULL;
+}
+
+static bool judge_refusal(const struct trial *trial)
+{
+	const char *text = trial->result.refusal;
+
+	printf("refused: %.*s", (int)strcspn(text, "\n"), text);
+	for_each_disturbance(each, trial)
+		if (each->refusal && !fnmatch(each->refusal, text, FNM_EXTMATCH))
+			return true;
+	printf(": FAILED: that is not the cause");
+	return false;
+}
+
+static bool judge_number(const struct trial *trial)
+{
+	const struct result *result = &trial->result;
+	const struct truth truth = truth_get();
+	const char *fault = fault_of_number(trial, truth);
+
+	printf("%.0f, of %.0f to %.0f", result->value, truth.low, truth.high);
+	if (*result->marks)
+		printf(" (%s)", result->marks);
+	if (result->guessed)
+		printf(" (%.0f counted)", result->value - result->guessed);
+	if (fault)
+		printf(": FAILED: %s", fault);
+	return !fault;
+}
+
+/* Prints the rest of the trial's line. */
+bool judge(const struct trial *trial)
+{
+	const bool passed = *trial->result.refusal ? judge_refusal(trial) : judge_number(trial);
+
+	putchar('\n');
+	return passed;
+}

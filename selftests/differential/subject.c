@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The program that is counted. It is linked statically, so that its start is short. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/machine.h"
+#include "lib/sets.h"
+#include "orders.h"
+
+static struct pmcx_set *set;
+
+/* Some 50,000 instructions, with enough in the other mode to show if that is counted too. */
+static void step(enum mode mode)
+{
+	static char bytes[2048];
+
+	spin(mode == USER ? 25000 : 4000);
+	syscall(SYS_getrandom, bytes, mode == USER ? sizeof(bytes) / 16 : sizeof(bytes), 0);
+	/* The emulator runs one CPU at a time, and takes this as a cue to run the others. */
+	__builtin_ia32_pause();
+}
+
+static int read_values(struct answer *answer)
+{
+	uint64_t value = 0;
+	const int marks = pmcx_set_values(set, &value);
+
+	answer->mapped = pmcx_set_is_mapped(set);
+	answer->count = (struct pmcx_count){ .value = value, .status = marks };
+	return marks < 0 ? marks : 0;
+}
+
+static int map(size_t size)
+{
+	const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	void *memory = mmap(NULL, size, PROT_WRITE, flags, -1, 0);
+
+	/* Fails where the kernel has no huge pages anyway. */
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	return madvise(memory, size, MADV_POPULATE_WRITE) ? -errno : 0;
+}
+
+static int obey(const struct order *order, struct answer *answer)
+{
+	switch (order->type) {
+	case ORDER_WORK:
+		for (uint64_t left = order->argument; left; left--)
+			step(order->mode);
+		return 0;
+	case ORDER_MOVE:
+		return pin_to_cpu((int)order->argument) ? pmcx_fail(-errno, "cannot move: %m") : 0;
+	case ORDER_MAP:
+		return map(order->argument) ? pmcx_fail(-errno, "cannot map memory: %m") : 0;
+	case ORDER_OPEN:
+		set = open_set(event_of(order->mode), .flags = order->argument);
+		return set ? 0 : -errno;
+	case ORDER_VALUES:
+		return read_values(answer);
+	case ORDER_READ:
+		return pmcx_set_read(set, &answer->count);
+	default:
+		return 0;
+	}
+}
+
+static void *serve(void *unused)
+{
+	const struct answer blank = { .pid = getpid(), .tid = gettid() };
+	struct answer answer = blank;
+	struct order order = {};
+	bool busy = false;
+
+	for (;;) {
+		ssize_t length;
+
+		send(STDIN_FILENO, &answer, sizeof(answer), 0);
+		while ((length = recv(STDIN_FILENO, &order, sizeof(order),
+				      busy ? MSG_DONTWAIT : 0)) < 0 && errno == EAGAIN)
+			step(order.mode);
+		if (length != sizeof(order) || order.type == ORDER_EXIT)
+			_exit(length != sizeof(order));
+		if (order.type == ORDER_HAND_OVER)
+			return NULL;
+		busy = order.type == ORDER_KEEP_BUSY || (busy && order.type != ORDER_WORK);
+		answer = blank;
+		if (obey(&order, &answer))
+			snprintf(answer.error, sizeof(answer.error), "%s", pmcx_error());
+	}
+}
+
+int main(void)
+{
+	pthread_t worker;
+
+	while (!pthread_create(&worker, NULL, serve, NULL))
+		pthread_join(worker, NULL);
+	return EXIT_FAILURE;
+}
