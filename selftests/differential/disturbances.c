@@ -449,7 +449,7 @@ const struct disturbance disturbances[] = {
 				.side_marks = "cpu-offline offline",
 				.refusal = "*@(suspend|slept)*", .loss = 10 },
 
-	{ "cgroup-remade",	on_cgroup, .strike = remake_cgroup, .marks = "missed", .loss = 100 },
+	{ "cgroup-remade",	on_cgroup, .strike = remake_cgroup },
 	{ "cgroup-child",	on_cgroup, .strike = visit_child_cgroup,
 				.after = remove_child_cgroup },
 	{ "thread-exit",	.strike = hand_over, .alone = true },

@@ -27,8 +27,8 @@ static const struct {
 	{ PMCX_COUNT_SHARED,		"shared" },
 };
 
-/* These only say that time was missed, so they may stand beside any cause. */
-static const char missed_time[] = "estimate partial not-counted";
+/* These only say that something is missing, so they may stand beside any cause. */
+static const char symptoms[] = "estimate partial not-counted unavailable";
 
 /* After these, the value means nothing. */
 static const char void_value[] = "overwritten stuck unavailable";
@@ -90,7 +90,7 @@ static bool is_side_effect(const struct trial *trial, const char *mark)
 	for_each_disturbance(each, trial)
 		if (listed(each->side_marks, mark))
 			return true;
-	return listed(missed_time, mark);
+	return listed(symptoms, mark);
 }
 
 static const char *fault_of_marks(const struct trial *trial)
@@ -138,8 +138,8 @@ static const char *fault_of_marked(const struct trial *trial, struct truth truth
 	/* stat prints the share that it counted with two decimals. */
 	if (counted > truth.high + (result->guessed ? result->value / 1e4 : 0))
 		return "more than there was";
-	/* A gap begins at the last read of the register. */
-	if (counted < fmin(truth.low, truth.worked * kept) && !has_any(result, "gap offline"))
+	/* What a watched register loses begins at its last read. */
+	if (counted < fmin(truth.low, truth.worked * kept) && trial->way->hardware != MPERF)
 		return "too much is missing";
 
 	/* CPUs idle and work by turns, so time says little about what they did. */

@@ -9,13 +9,15 @@
 #define STEPS		150
 
 /* Freeing these takes the kernel several percent of a trial's instructions. */
-#define MAPPED_BYTES	(16 << 20)
+#define MAPPED_BYTES	(4 << 20)
 
 void work(struct trial *trial)
 {
+	/* A way that counts CPU 0 counts a process's start too, which the work must dwarf. */
+	const unsigned int times = trial->way->cpus & BIT(0) && trial->mode == KERNEL ? 4 : 1;
 	const double before = truth_now();
 
-	order(trial, ORDER_WORK, STEPS + below(STEPS));
+	order(trial, ORDER_WORK, times * (STEPS + below(STEPS)));
 	truth_add_work(truth_now() - before);
 	trial->left_big_cores |= trial->cpu != 1;
 }

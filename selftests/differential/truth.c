@@ -24,8 +24,8 @@
  */
 #define KERNEL_PERMILLE		10
 
-/* What pmcx does in user mode between starting its counters and its child, and back. */
-#define COMMAND_INSTRUCTIONS	100000
+/* What pmcx does between starting its counters and its child, and on the way back. */
+static const double command_costs[NR_MODES] = { [USER] = 100000, [KERNEL] = 500000 };
 
 /* For two threads on two types of core. */
 #define MAX_COUNTERS		4
@@ -206,7 +206,8 @@ struct truth truth_get(void)
 	}
 	/* On CPU 0 the command starts and ends too, but counts only its child's start and exit. */
 	if (cpus & BIT(0))
-		truth.high = fmin(truth.high, truth.low + 4 * start_cost + COMMAND_INSTRUCTIONS);
+		truth.high = fmin(truth.high,
+				  truth.low + 2.5 * start_cost + command_costs[trial->mode]);
 	truth.low *= 1 - (way->permille + beside_perf * KERNEL_PERMILLE) / 1000.0;
 	truth.high *= 1 + (way->permille + needs_perf() * KERNEL_PERMILLE) / 1000.0;
 	return truth;

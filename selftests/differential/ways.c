@@ -173,11 +173,24 @@ static bool says(const json_t *line, const char *key, const char *text)
 	return !strcmp(json_string_value(json_object_get(line, key)) ?: "", text);
 }
 
+static void take_marks(struct result *result, const json_t *line)
+{
+	const json_t *mark;
+	size_t i;
+
+	json_array_foreach(json_object_get(line, "marks"), i, mark) {
+		add_mark(result, json_string_value(mark));
+		if (!strcmp(json_string_value(mark), "estimate"))
+			result->guessed += number(line, "counter-value") *
+					   (1 - number(line, "pcnt-running") / 100);
+	}
+}
+
 /* Adds up the CPUs and the intervals. */
 static void end_stat(struct trial *trial)
 {
-	json_t *lines = end_parent(trial), *line, *mark;
-	size_t i, j;
+	json_t *lines = end_parent(trial), *line;
+	size_t i;
 
 	json_array_foreach(lines, i, line) {
 		if (!says(line, "event", judged_event(trial)) ||
@@ -185,12 +198,7 @@ static void end_stat(struct trial *trial)
 		    (trial->way->scope == TREE && !says(line, "cgroup", CGROUP_NAME)))
 			continue;
 		trial->result.value += number(line, "counter-value");
-		json_array_foreach(json_object_get(line, "marks"), j, mark) {
-			add_mark(&trial->result, json_string_value(mark));
-			if (!strcmp(json_string_value(mark), "estimate"))
-				trial->result.guessed += number(line, "counter-value") *
-							 (1 - number(line, "pcnt-running") / 100);
-		}
+		take_marks(&trial->result, line);
 	}
 }
 
@@ -235,6 +243,7 @@ static void end_bandwidth(struct trial *trial)
 	json_array_foreach(lines, i, line) {
 		if (!says(line, "cpus", "2-3") && !says(line, "cpus", "2"))
 			continue;
+		take_marks(&trial->result, line);
 		if (json_is_null(json_object_get(line, "total")))
 			add_mark(&trial->result, "unavailable");
 		trial->result.value += number(line, "total") * number(line, "time") /
