@@ -17,7 +17,7 @@
  * The guest has four CPUs. The subject has the last three to itself, and everything
  * else runs on CPU 0. On a hybrid CPU, 1 and 2 differ in type.
  */
-#define NR_CPUS		4
+#define GUEST_CPUS	4
 #define ISOLATED_CPU	3
 #define SUBJECT_CPUS	(BIT(1) | BIT(2) | BIT(3))
 #define SUBJECT_LIST	"1-3"
@@ -101,8 +101,8 @@ extern const struct disturbance disturbances[];
 #define MAX_DISTURBANCES	2
 
 #define for_each_disturbance(each, trial)						\
-	for (const struct disturbance *const *at_ = (trial)->disturbances, *each;	\
-	     (each = *at_); at_++)
+	for (const struct disturbance *const *at_ = (trial)->disturbances, *(each);	\
+	     ((each) = *at_); at_++)
 
 /* A running subject. */
 struct subject {
@@ -186,7 +186,7 @@ struct truth {
 };
 
 void truth_calibrate(uint64_t start[NR_MODES]);
-void truth_init(const struct trial *trial, const uint64_t start[NR_MODES]);
+void truth_init(const struct trial *that, const uint64_t start[NR_MODES]);
 void truth_follow_subject(void);
 void truth_ignore_cpu(int cpu);
 void truth_may_begin(void);

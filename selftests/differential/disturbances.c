@@ -98,7 +98,7 @@ static void change_rmid(struct trial *trial)
 
 static void reset_rmids(void)
 {
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS; cpu++)
 		foreign_rmid(cpu, 0);
 }
 
@@ -200,7 +200,7 @@ static void move_beside_spinner(struct trial *trial)
 
 static void all_online(void)
 {
-	for (int cpu = 1; cpu < NR_CPUS; cpu++)
+	for (int cpu = 1; cpu < GUEST_CPUS; cpu++)
 		MUST(set_cpu_online(cpu, true));
 }
 
@@ -395,10 +395,11 @@ static bool can_hog(const struct trial *trial)
 static void take_counters(struct trial *trial)
 {
 	const char *small = trial->cpu > 1 ? pmu_attribute("cpu_atom/type") : NULL;
-	const uint64_t type = small ? strtoull(small, NULL, 10) << PERF_PMU_TYPE_SHIFT : 0;
+	const uint64_t config = (small ? strtoull(small, NULL, 10) << PERF_PMU_TYPE_SHIFT : 0) |
+				PERF_COUNT_HW_INSTRUCTIONS;
 
 	for (int i = 0; i < TOO_MANY; i++)
-		hogs[i] = MUST(perf_open_on_cpu(type | PERF_COUNT_HW_INSTRUCTIONS, trial->cpu, true));
+		hogs[i] = MUST(perf_open_on_cpu(config, trial->cpu, true));
 }
 
 static void give_counters_back(struct trial *trial)

@@ -28,7 +28,7 @@
 
 static int msr_file(int cpu)
 {
-	static int files[NR_CPUS];
+	static int files[GUEST_CPUS];
 
 	if (!files[cpu])
 		files[cpu] = MUST(open(text_of("/dev/cpu/%d/msr", cpu), O_RDWR | O_CLOEXEC));

@@ -157,19 +157,26 @@ static void try(struct trial *trial)
 	nr_run++;
 }
 
+static void try_if_matching(struct trial trial, const char *pattern)
+{
+	if (!fnmatch(pattern, name_of(&trial), FNM_EXTMATCH))
+		try(&trial);
+}
+
+/* Only a pattern with a plus sign gets trials of two disturbances. */
 static void try_matching(const char *pattern)
 {
-	const bool two = strchr(pattern, '+');
+	for (unsigned int i = 0; i < nr_trials; i++) {
+		struct trial trial = trials[i];
 
-	for (struct trial *trial = trials; trial < trials + nr_trials; trial++) {
-		if (!two && !fnmatch(pattern, name_of(trial), FNM_EXTMATCH))
-			try(trial);
-		for (const struct disturbance *second = disturbances; two && second->name; second++) {
-			struct trial both = *trial;
-
-			both.disturbances[1] = second;
-			if (can_add(trial, second) && !fnmatch(pattern, name_of(&both), FNM_EXTMATCH))
-				try(&both);
+		if (!strchr(pattern, '+')) {
+			try_if_matching(trial, pattern);
+			continue;
+		}
+		for (const struct disturbance *second = disturbances; second->name; second++) {
+			trial.disturbances[1] = second;
+			if (can_add(&trial, second))
+				try_if_matching(trial, pattern);
 		}
 	}
 }
@@ -233,8 +240,8 @@ static void try_round(unsigned int count)
 		swap(&trials[i], &trials[below(i + 1)]);
 	least = promote(promote(0, same_disturbance), same_way_undisturbed);
 	pairs = promote(least, same_pair);
-	printf("%u trials have each way and disturbance, %u each pair; there are %u\n", least, pairs,
-	       nr_trials);
+	printf("%u trials have each way and disturbance, %u each pair; there are %u\n",
+	       least, pairs, nr_trials);
 	if (count < least)
 		fail("%u trials are too few", count);
 
@@ -251,8 +258,8 @@ int main(int argc, char **argv)
 	const char *inherited = getenv("DIFFERENTIAL_START");
 
 	round_seed = argument(argc, argv, 1);
-	if (argc < 3 || nr_cpus() != NR_CPUS)
-		fail("give a count or patterns, in a guest with %d CPUs", NR_CPUS);
+	if (argc < 3 || nr_cpus() != GUEST_CPUS)
+		fail("give a count or patterns, in a guest with %d CPUs", GUEST_CPUS);
 	MUST(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	if (!inherited || sscanf(inherited, "%" SCNu64 " %" SCNu64, &start_costs[USER],
 				 &start_costs[KERNEL]) != NR_MODES)

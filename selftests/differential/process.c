@@ -30,7 +30,7 @@ void pin_task(pid_t tid, unsigned int cpus)
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS; cpu++)
 		if (cpus & BIT(cpu))
 			CPU_SET(cpu, &set);
 	MUST(sched_setaffinity(tid, sizeof(set), &set));

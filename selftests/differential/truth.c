@@ -32,7 +32,7 @@ static const double command_costs[NR_MODES] = { [USER] = 100000, [KERNEL] = 5000
 
 struct reading {
 	bool taken;
-	double cpus[NR_CPUS];
+	double cpus[GUEST_CPUS];
 	double perf;
 };
 
@@ -129,7 +129,7 @@ static struct reading read_now(void)
 {
 	struct reading reading = { .taken = true, .perf = read_counters() };
 
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS; cpu++)
 		for (enum mode mode = 0; mode < NR_MODES; mode++)
 			if (mode == trial->mode || trial->way->hardware != CORE_PMU)
 				reading.cpus[cpu] += (double)model_call(MODEL_RETIRED, cpu,
@@ -143,7 +143,7 @@ static double between(const struct reading *first, const struct reading *last)
 
 	if (needs_perf())
 		return last->perf - first->perf;
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS; cpu++)
 		if (cpus & BIT(cpu))
 			sum += last->cpus[cpu] - first->cpus[cpu];
 	return sum;

@@ -208,7 +208,7 @@ static void check_samples(const json_t *totals)
 	const double periods = number(totals, "count") / number(totals, "period");
 	const double samples = number(totals, "samples") + number(totals, "lost");
 
-	if (samples > periods || samples < periods - 2 * NR_CPUS)
+	if (samples > periods || samples < periods - 2 * GUEST_CPUS)
 		fail("%.0f samples for %.1f periods", samples, periods);
 }
 
@@ -274,7 +274,7 @@ static void begin_watch(struct trial *trial)
 static void end_watch(struct trial *trial)
 {
 	enum { TIME, CPU, REGISTER, VALUE, TOTAL, RATE, UNIT, NOTE, NR_COLUMNS };
-	double totals[NR_CPUS] = {};
+	double totals[GUEST_CPUS] = {};
 	char *rest;
 
 	kill(trial->command.pid, SIGINT);
@@ -291,7 +291,7 @@ static void end_watch(struct trial *trial)
 		if (*cells[NOTE])
 			add_mark(&trial->result, cells[NOTE]);
 	}
-	for (int cpu = 0; cpu < NR_CPUS; cpu++)
+	for (int cpu = 0; cpu < GUEST_CPUS; cpu++)
 		trial->result.value += totals[cpu];
 }
 
@@ -394,7 +394,8 @@ const struct way ways[] = {
 	{ "bandwidth",		begin_parent, end_bandwidth, "bandwidth --json -- subject",
 				.scope = CPUS, .hardware = ABMC, .cpus = BIT(2) | BIT(3),
 				.needs = "abmc", .permille = 5 },
-	{ "record",		RECORD(""), .scope = PROCESS, .launches = true, .for_members = true },
+	{ "record",		RECORD(""), .scope = PROCESS, .launches = true,
+				.for_members = true },
 	{ "record-pid",		RECORD("-p PID "), .scope = PROCESS },
 	{ "record-cpus",	RECORD("-C CPUS "), .scope = CPUS },
 	{}
