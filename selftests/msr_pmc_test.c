@@ -8,7 +8,15 @@
 #define ROUNDS		100000
 #define SLACK		2000	/* instructions of the library, around a loop */
 #define LEGACY_CTL0	0xc0010000
+#define SECOND_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 #define INSTRUCTIONS	(0xc0 | PMCX_PMC_USER)
+
+#define EXPECT_LOOP(rounds, count) do {			\
+	const uint64_t count_ = (count);		\
+							\
+	EXPECT_LE(2ULL * (rounds), count_);		\
+	EXPECT_GT(2ULL * (rounds) + SLACK, count_);	\
+} while (0)
 
 SCENE(pmc, "pmu");
 SCENE(amd, "pmu amd model");
@@ -38,23 +46,25 @@ static uint64_t count_of(const struct pmcx_pmc *pmc, int cpu, unsigned int count
 	return pmcx_pmc_count(pmc, cpu, counter, &count) ? UINT64_MAX : count;
 }
 
+/* perf counts the kernel too: its read, and perhaps a tick. */
 static bool perf_counts(void)
 {
 	const int fd = perf_open_on_cpu(PERF_COUNT_HW_INSTRUCTIONS, 1, true);
-	uint64_t count = 0;
+	uint64_t before, after;
+	bool counted;
 
 	pin_to_cpu(1);
-	spin(ROUNDS);
-	if (fd >= 0 && read(fd, &count, sizeof(count)) < 0)
-		count = 0;
+	counted = read(fd, &before, sizeof(before)) > 0;
+	spin(10 * ROUNDS);
+	counted = counted && read(fd, &after, sizeof(after)) > 0;
 	close(fd);
-	return count >= 2 * ROUNDS;
+	return counted && (after - before) / (2 * ROUNDS) == 10;
 }
 
 TEST_F(pmc, counters_count_a_loop_on_its_cpu_and_only_while_started)
 {
 	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, NULL);
-	uint64_t once, twice, branches;
+	uint64_t once, twice, branches, sum = 0;
 
 	ASSERT_MADE(pmc);
 	ASSERT_EQ(0, pin_to_cpu(1));
@@ -71,9 +81,11 @@ TEST_F(pmc, counters_count_a_loop_on_its_cpu_and_only_while_started)
 	EXPECT_COUNT(twice - once + 2 * ROUNDS, count_of(pmc, 1, 3) - twice);
 	EXPECT_LE(2U * ROUNDS, count_of(pmc, 1, 0) - branches);
 	EXPECT_GT(2U * ROUNDS + SLACK, count_of(pmc, 1, 0) - branches);
-	EXPECT_LE(count_of(pmc, 1, 3), count_of(pmc, PMCX_PMC_ALL_CPUS, 3));
+	pmcx_for_each_cpu(cpu, pmcx_pmc_cpus(pmc))
+		sum += count_of(pmc, cpu, 3);
+	EXPECT_EQ(sum, count_of(pmc, PMCX_PMC_ALL_CPUS, 3));
 	if (has("model"))
-		EXPECT_GT(2U * ROUNDS, count_of(pmc, 0, 3));
+		EXPECT_EQ(sum, count_of(pmc, 1, 3));
 	EXPECT_EQ(UINT64_MAX, count_of(pmc, 1, 2));
 }
 
@@ -88,6 +100,7 @@ TEST_F(pmc, an_overflow_shows_and_the_count_across_it_is_small_and_right)
 		    pmcx_pmc_program(pmc, 2, INSTRUCTIONS));
 	ASSERT_DONE(pmcx_pmc_overflow_after(pmc, 2, ROUNDS));
 	ASSERT_DONE(run_loop(pmc, ROUNDS));
+	EXPECT_LOOP(ROUNDS, count_of(pmc, 1, 1));
 	EXPECT_COUNT(count_of(pmc, 1, 1), count_of(pmc, 1, 2));
 	ASSERT_DONE(pmcx_pmc_overflow_get(pmc, 1, &status));
 	EXPECT_EQ(1U << 2, status);
@@ -152,7 +165,8 @@ TEST_F(pmc, a_narrowed_descriptor_programs_its_own_cpus)
 {
 	struct pmcx_pmc *pmc;
 
-	ASSERT_DONE(pmcx_narrow(self->dev, NULL, 0, &second_cpu, PMCX_RIGHT_RAWIO));
+	ASSERT_DONE(pmcx_narrow(self->dev, NULL, PMCX_ALL_REGISTERS, &second_cpu,
+				PMCX_RIGHT_RAWIO));
 	pmc = pmcx_pmc_open(self->dev, NULL);
 	ASSERT_MADE(pmc);
 	EXPECT_EQ(0, memcmp(&second_cpu, pmcx_pmc_cpus(pmc), sizeof(second_cpu)));
@@ -165,7 +179,9 @@ TEST_F(pmc, the_example_counts_its_loop)
 
 	ASSERT_EQ(1, fscanf(example, "%lu instructions", &count));
 	EXPECT_EQ(0, pclose(example));
-	EXPECT_LT(1000000U, count);
+	/* Its million rounds have from 3 to 6 instructions, as the compiler likes. */
+	EXPECT_TRUE(count >= 3000000 && count < 7000000);
+	EXPECT_GT(SLACK, count % 1000000);
 }
 
 TEST(without_a_pmu_it_says_so)
@@ -255,6 +271,89 @@ TEST_F(amd, a_counter_zeroed_from_outside_fails_the_next_read)
 	EXPECT_DENIED(CHANGED, pmcx_pmc_read(pmc));
 }
 
+TEST_F(amd, a_foreign_write_that_a_stop_would_hide_spoils_the_count_until_it_is_programmed)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+	struct pmcx_count count;
+	uint64_t value;
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_start(pmc));
+	poke(1, has("perfmonv2") ? GLOBAL_CTL : PERF_CTL(0), 0);
+	ASSERT_DONE(pmcx_pmc_stop(pmc));
+	EXPECT_DENIED(CHANGED, pmcx_pmc_read(pmc));
+
+	ASSERT_DONE(run_loop(pmc, ROUNDS));
+	EXPECT_DENIED(CHANGED, pmcx_pmc_count(pmc, 1, 0, &value));
+	ASSERT_DONE(pmcx_pmc_total(pmc, 1, 0, &count));
+	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN | PMCX_COUNT_PARTIAL, count.status);
+	EXPECT_LOOP(ROUNDS, count.value);
+
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: run_loop(pmc, ROUNDS));
+	EXPECT_LOOP(ROUNDS, count_of(pmc, 1, 0));
+	poke(1, PERF_CTR(0), peek(1, PERF_CTR(0)) + 1);
+	EXPECT_DENIED(CHANGED, pmcx_pmc_read(pmc));
+}
+
+TEST_F(amd, a_stuck_counter_gives_no_count)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
+	uint64_t value;
+	int err;
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(1));
+	ASSERT_EQ(0, system("modelctl stick 6"));
+	err = pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_program(pmc, 1, INSTRUCTIONS) ?:
+	      pmcx_pmc_program(pmc, 2, INSTRUCTIONS) ?: pmcx_pmc_overflow_after(pmc, 2, 10) ?:
+	      run_loop(pmc, ROUNDS);
+	ASSERT_EQ(0, system("modelctl stick 0"));
+	ASSERT_DONE(err);
+	EXPECT_LOOP(ROUNDS, count_of(pmc, 1, 0));
+	EXPECT_DENIED(FAULTED, pmcx_pmc_count(pmc, 1, 1, &value));
+	EXPECT_DENIED(FAULTED, pmcx_pmc_count(pmc, 1, 2, &value));
+	EXPECT_MESSAGE("counter 2 of CPU 1 does not count");
+}
+
+TEST_F(amd, a_cpu_that_came_and_went_between_two_reads_marks_the_sum)
+{
+	struct pmcx_count count;
+	struct pmcx_pmc *pmc;
+	uint64_t value;
+
+	ASSERT_EQ(0, write_text(SECOND_ONLINE, "0"));
+	pmc = pmcx_pmc_open(self->dev, NULL);
+	ASSERT_MADE(pmc);
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_start(pmc));
+	ASSERT_EQ(0, write_text(SECOND_ONLINE, "1") ?: write_text(SECOND_ONLINE, "0"));
+	EXPECT_DENIED(CPU_OFFLINE, pmcx_pmc_read(pmc));
+	ASSERT_DONE(pmcx_pmc_total(pmc, PMCX_PMC_ALL_CPUS, 0, &count));
+	EXPECT_EQ(PMCX_COUNT_OFFLINE | PMCX_COUNT_PARTIAL, count.status);
+	EXPECT_EQ(0, pmcx_pmc_count(pmc, 0, 0, &value));
+
+	ASSERT_EQ(0, write_text(SECOND_ONLINE, "1") ?: pin_to_cpu(1));
+	ASSERT_DONE(pmcx_pmc_stop(pmc) ?: run_loop(pmc, ROUNDS));
+	EXPECT_EQ((int)count.status, pmcx_pmc_count(pmc, 1, 0, &value));
+	EXPECT_LOOP(ROUNDS, value);
+	EXPECT_FALSE(pmcx_cpus_has(pmcx_pmc_cpus(pmc), 1));
+	EXPECT_TRUE(pmcx_cpus_has(pmcx_pmc_all_cpus(pmc), 1));
+}
+
+TEST_F(amd, the_others_stop_though_a_cpu_is_offline)
+{
+	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, NULL);
+
+	ASSERT_MADE(pmc);
+	ASSERT_EQ(0, pin_to_cpu(0));
+	ASSERT_DONE(pmcx_pmc_program(pmc, 0, INSTRUCTIONS) ?: pmcx_pmc_start(pmc));
+	ASSERT_EQ(0, write_text(SECOND_ONLINE, "0"));
+	ASSERT_DONE(pmcx_pmc_stop(pmc));
+	spin(10 * ROUNDS);
+	EXPECT_DENIED(CPU_OFFLINE, pmcx_pmc_read(pmc));
+	EXPECT_GT(2U * ROUNDS, count_of(pmc, 0, 0));
+}
+
 TEST_F(amd, a_revoked_lease_stays_refused_until_it_is_released)
 {
 	struct pmcx_pmc *pmc = pmcx_pmc_open(self->dev, &second_cpu);
@@ -281,6 +380,7 @@ TEST_F(amd, a_large_increment_event_gets_its_merge_pair)
 	EXPECT_EQ(1, add(pmc, "cycles:u"));
 	EXPECT_EQ(4, add(pmc, "branches:u"));
 	ASSERT_DONE(run_loop(pmc, ROUNDS));
+	EXPECT_LOOP(ROUNDS, count_of(pmc, 1, 0));
 	EXPECT_EQ(47 * count_of(pmc, 1, 0), count_of(pmc, 1, 2));
 }
 

@@ -2,47 +2,12 @@
 /* Raw programming of the core counters, through batches. */
 #include <stdlib.h>
 
-#include "pmu.h"
+#include "pmc.h"
 
-#define COUNTERS_MAX	16
-#define OPS_MAX		(COUNTERS_MAX + 2)	/* of one CPU, in any batch */
+#define OPS_MAX		(4 * COUNTERS_MAX + 2)	/* of one CPU, in any batch */
 
-#define for_each_counter(n, bits) \
-	for (int n = COUNTERS_MAX - 1; n >= 0; n--) \
-		if ((bits) >> n & 1)
-
-/* One CPU's counters: what each last held, its count, and its wraps. */
-struct tally {
-	uint64_t last[COUNTERS_MAX];
-	uint64_t count[COUNTERS_MAX];
-	uint64_t wrapped;
-};
-
-enum action { START, STOP, READ, NR_ACTIONS };
-
-/**
- * struct pmcx_pmc - the core counters of some CPUs
- * @dev: has the lease
- * @pmu: where they are
- * @cpus: which
- * @nr_cpus: how many
- * @programmed: a bit for each counter that has a select
- * @merged: and for each that has the next one as its upper half
- * @running: started
- * @batches: for the counters of @programmed; opened on first use
- * @tallies: for each of @cpus, in order
- */
-struct pmcx_pmc {
-	int dev;
-	struct lib_pmu pmu;
-	struct pmcx_cpus cpus;
-	unsigned int nr_cpus;
-	uint32_t programmed;
-	uint32_t merged;
-	bool running;
-	struct pmcx_batch *batches[NR_ACTIONS];
-	struct tally tallies[];
-};
+/* Instructions of the kernel, on AMD and on Intel. A batch retires some between any two steps. */
+#define PROBE_SELECT	(0xc0 | PMCX_PMC_KERNEL | SELECT_ENABLE)
 
 /* What each CPU is to do. */
 struct script {
@@ -55,95 +20,282 @@ static void add_op(struct script *script, uint32_t msr, uint64_t mask, uint64_t 
 	script->ops[script->nr_ops++] = (struct pmcx_msr_op){ msr, 0, mask, value & mask };
 }
 
-static struct pmcx_batch *open_script(const struct pmcx_pmc *pmc, const struct script *script)
+/* With a global control the enable bit is always on. */
+static uint64_t select_of(const struct pmcx_pmc *pmc, unsigned int counter)
 {
-	return lib_batch_on(pmc->dev, &pmc->cpus, script->ops, script->nr_ops, 0);
+	return pmc->selects[counter] | (pmc->pmu.control || pmc->running ? SELECT_ENABLE : 0);
 }
 
-static int run_script(const struct pmcx_pmc *pmc, const struct script *script)
+static void add_select(const struct lib_pmu *pmu, struct script *script, unsigned int counter,
+		       uint64_t select)
 {
-	struct pmcx_batch *batch = open_script(pmc, script);
+	add_op(script, pmu->select + counter * pmu->stride, UINT64_MAX, select);
+}
+
+static void add_preset(const struct lib_pmu *pmu, struct script *script, unsigned int counter,
+		       uint64_t value)
+{
+	add_op(script, pmu->counter + counter * pmu->stride, pmu->mask, value);
+}
+
+static void add_reads(const struct lib_pmu *pmu, struct script *script, uint32_t counters)
+{
+	for_each_counter(n, counters)
+		add_op(script, pmu->counter + n * pmu->stride, 0, 0);
+}
+
+/* From the highest counter, so that an upper half is on before its lower one. */
+static void add_switches(const struct lib_pmu *pmu, struct script *script, uint32_t counters,
+			 bool on)
+{
+	if (pmu->control && counters) {
+		add_op(script, pmu->control, counters, on ? UINT64_MAX : 0);
+		return;
+	}
+	for_each_counter(n, counters)
+		add_op(script, pmu->select + n * pmu->stride, SELECT_ENABLE, on ? UINT64_MAX : 0);
+}
+
+/* The write that takes the lease, on a CPU that may have no other yet. */
+static void add_claim(const struct lib_pmu *pmu, struct script *script)
+{
+	add_op(script, pmu->select, SELECT_ENABLE, 0);
+}
+
+static struct pmcx_batch *open_script(const struct pmcx_pmc *pmc, const struct pmcx_cpus *cpus,
+				      const struct script *script)
+{
+	return lib_batch_on(pmc->dev, cpus, script->ops, script->nr_ops, 0);
+}
+
+static int run_script(const struct pmcx_pmc *pmc, const struct pmcx_cpus *cpus,
+		      const struct script *script)
+{
+	struct pmcx_batch *batch = open_script(pmc, cpus, script);
 	const int err = batch ? pmcx_batch_run(batch) : -errno;
 
 	pmcx_batch_close(batch);
 	return err;
 }
 
-/* From the highest counter, so that an upper half is on before its lower one. */
-static void write_script(const struct pmcx_pmc *pmc, enum action action, struct script *script)
-{
-	const struct lib_pmu *pmu = &pmc->pmu;
-	const uint64_t on = action == START ? UINT64_MAX : 0;
-
-	if (action != READ && pmu->control) {
-		add_op(script, pmu->control, pmc->programmed, on);
-		return;
-	}
-	for_each_counter(n, pmc->programmed) {
-		if (action == READ)
-			add_op(script, pmu->counter + n * pmu->stride, 0, 0);
-		else
-			add_op(script, pmu->select + n * pmu->stride, SELECT_ENABLE, on);
-	}
-}
-
-static int prepare(struct pmcx_pmc *pmc, enum action action)
-{
-	if (!pmc->programmed)
-		return pmcx_fail(-EINVAL, "no counter is programmed");
-	if (!pmc->batches[action]) {
-		struct script script = {};
-
-		write_script(pmc, action, &script);
-		pmc->batches[action] = open_script(pmc, &script);
-	}
-	return pmc->batches[action] ? 0 : -errno;
-}
-
-static int act(struct pmcx_pmc *pmc, enum action action)
-{
-	return prepare(pmc, action) ?: pmcx_batch_run(pmc->batches[action]);
-}
-
 static void close_batches(struct pmcx_pmc *pmc)
 {
-	for (int action = 0; action < NR_ACTIONS; action++) {
+	for (int action = 0; action < PMC_NR_ACTIONS; action++) {
 		pmcx_batch_close(pmc->batches[action]);
 		pmc->batches[action] = NULL;
 	}
 }
 
-struct pmcx_pmc *pmcx_pmc_open(int dev, const struct pmcx_cpus *cpus)
+static bool any_in_step(const struct pmcx_pmc *pmc)
+{
+	return pmcx_cpus_next(&pmc->in_step, -1) >= 0;
+}
+
+/* The batches stay open, because the caller may be going through their results. */
+static void fall_out_of_step(struct pmcx_pmc *pmc, int cpu)
+{
+	pmc->in_step.bits[cpu / 64] &= ~(1ULL << cpu % 64);
+	pmc->batches_stale = true;
+}
+
+/* What @cpu has counted since its last read is given up. */
+void pmc_overwritten(struct pmcx_pmc *pmc, int cpu)
+{
+	for_each_counter(n, pmc->programmed)
+		pmc->per_cpu[cpu].counters[n].count.status |= PMCX_COUNT_OVERWRITTEN;
+	pmc->per_cpu[cpu].overwritten = true;
+	fall_out_of_step(pmc, cpu);
+}
+
+/*
+ * A batch of writes fails whole if one CPU is offline. Returns true if that is why
+ * @err happened, after leaving such CPUs out for another try.
+ */
+static bool left_out_offline(struct pmcx_pmc *pmc, int err)
+{
+	if (!err || pmcx_last_refusal()->reason != PMCX_REASON_CPU_OFFLINE || pmc_account(pmc))
+		return false;
+	pmcx_for_each_cpu(cpu, &pmc->in_step)
+		if (!pmc->uptime.now[cpu].online)
+			fall_out_of_step(pmc, cpu);
+	return true;
+}
+
+/* With no CPU in step, there is no batch. */
+int pmc_prepare(struct pmcx_pmc *pmc, enum pmc_action action)
+{
+	struct script script;
+
+	if (!pmc->programmed)
+		return pmcx_fail(-EINVAL, "no counter is programmed");
+	if (pmc->batches_stale)
+		close_batches(pmc);
+	pmc->batches_stale = false;
+	if (pmc->batches[action] || !any_in_step(pmc))
+		return 0;
+
+	pmc->batch_cpus = pmcx_cpus_count(&pmc->in_step);
+	script.nr_ops = 0;
+	if (action == PMC_READ)
+		add_reads(&pmc->pmu, &script, pmc->programmed);
+	else
+		add_switches(&pmc->pmu, &script, pmc->programmed, action == PMC_START);
+	pmc->batches[action] = open_script(pmc, &pmc->in_step, &script);
+	return pmc->batches[action] ? 0 : -errno;
+}
+
+/* The register has been given its preset. */
+static void rebase(struct pmcx_pmc *pmc, int cpu, unsigned int n, uint64_t time)
+{
+	struct pmc_counter *counter = &pmc->per_cpu[cpu].counters[n];
+
+	counter->last = pmc->presets[n];
+	counter->last_time = time;
+	counter->last_enabled = counter->count.time_enabled;
+}
+
+static void program_cpu(struct pmcx_pmc *pmc, int cpu)
+{
+	const struct lib_pmu *pmu = &pmc->pmu;
+	const uint64_t time = lib_now();
+	struct script script = {};
+	struct pmcx_cpus one = {};
+
+	add_claim(pmu, &script);
+	add_switches(pmu, &script, pmc->programmed, false);
+	for_each_counter(n, pmc->programmed) {
+		add_preset(pmu, &script, n, pmc->presets[n]);
+		add_select(pmu, &script, n, select_of(pmc, n));
+	}
+	if (pmu->control && pmc->running)
+		add_switches(pmu, &script, pmc->programmed, true);
+
+	pmcx_cpus_add(&one, cpu);
+	if (run_script(pmc, &one, &script))
+		return;
+	for_each_counter(n, pmc->programmed)
+		rebase(pmc, cpu, n, time);
+	pmcx_cpus_add(&pmc->in_step, cpu);
+	pmc->batches_stale = true;
+	pmc->next_probe = 0;
+}
+
+/* Programs the CPUs that are new, back or overwritten. One that cannot be misses more time. */
+void pmc_bring_in_step(struct pmcx_pmc *pmc)
+{
+	if (!memcmp(&pmc->cpus, &pmc->in_step, sizeof(pmc->cpus)))
+		return;
+	pmcx_for_each_cpu(cpu, &pmc->cpus)
+		if (pmc->uptime.now[cpu].online && !pmcx_cpus_has(&pmc->in_step, cpu))
+			program_cpu(pmc, cpu);
+}
+
+static void write_probe(const struct pmcx_pmc *pmc, struct script *script, uint32_t counters)
+{
+	const struct lib_pmu *pmu = &pmc->pmu;
+
+	add_reads(pmu, script, counters);
+	for_each_counter(n, counters)
+		add_select(pmu, script, n, PROBE_SELECT);
+	if (pmu->control && !pmc->running) {
+		add_switches(pmu, script, counters, true);
+		add_switches(pmu, script, counters, false);
+	}
+	for_each_counter(n, counters)
+		add_select(pmu, script, n, select_of(pmc, n));
+	add_reads(pmu, script, counters);
+}
+
+/*
+ * Marks those of @counters that do not count. A count of 0 may be true of any event, so
+ * each counts a sure one for a moment, which is left out of its count. A policy may
+ * forbid that select, so a failure is no error.
+ */
+void pmc_probe(struct pmcx_pmc *pmc, uint32_t counters)
+{
+	const struct pmcx_msr_result *before;
+	struct script script = {};
+	struct pmcx_cpus cpus = {};
+	struct pmcx_batch *batch;
+
+	counters &= pmc->programmed & ~(pmc->merged << 1);
+	if (!counters)
+		return;
+	pmcx_for_each_cpu(cpu, &pmc->in_step)
+		if (pmc->uptime.now[cpu].online)
+			pmcx_cpus_add(&cpus, cpu);
+	write_probe(pmc, &script, counters);
+	batch = open_script(pmc, &cpus, &script);
+	if (!batch || pmcx_batch_run(batch))
+		cpus = (struct pmcx_cpus){};
+
+	before = batch ? pmcx_batch_results(batch) : NULL;
+	pmcx_for_each_cpu(cpu, &cpus) {
+		const size_t gap = script.nr_ops - __builtin_popcount(counters);
+
+		for_each_counter(n, counters) {
+			struct pmc_counter *counter = &pmc->per_cpu[cpu].counters[n];
+			const uint64_t step = before[gap].value - before->value;
+
+			counter->last = (counter->last + step) & pmc_mask(pmc, n);
+			counter->count.status |= step ? 0 : PMCX_COUNT_STUCK;
+			before++;
+		}
+		before += gap;
+	}
+	pmcx_batch_close(batch);
+}
+
+static void pmc_free(struct pmcx_pmc *pmc)
+{
+	close_batches(pmc);
+	lib_uptime_free(&pmc->uptime);
+	free(pmc->per_cpu);
+	free(pmc);
+}
+
+static int take_lease(struct pmcx_pmc *pmc)
 {
 	struct script script = {};
-	struct pmcx_cpus usable;
+	int err = lib_pmu_find(pmc->dev, &pmc->pmu) ?: lib_uptime_init(pmc->dev, &pmc->uptime);
+
+	if (err)
+		return err;
+	pmc->per_cpu = calloc(pmc->uptime.nr_cpus, sizeof(*pmc->per_cpu));
+	if (!pmc->per_cpu)
+		return lib_refused(-ENOMEM, NULL);
+	err = pmc_account(pmc);
+	if (err)
+		return err;
+	if (!pmcx_cpus_count(&pmc->cpus))
+		return lib_refuse(-ENXIO, PMCX_REASON_CPU_OFFLINE);
+
+	pmc->first_cpus = pmc->cpus;
+	pmc->in_step = pmc->cpus;
+	lib_pmu_choose_counters(pmc->dev, pmcx_cpus_next(&pmc->cpus, -1), &pmc->pmu);
+	add_claim(&pmc->pmu, &script);
+	return run_script(pmc, &pmc->cpus, &script);
+}
+
+struct pmcx_pmc *pmcx_pmc_open(int dev, const struct pmcx_cpus *cpus)
+{
 	struct pmcx_pmc *pmc;
-	struct lib_pmu pmu;
 	int err;
 
 	if (cpus && !pmcx_cpus_count(cpus))
 		return lib_null(pmcx_fail(-EINVAL, "no CPU is given"));
-	err = lib_pmu_find(dev, &pmu) ?: cpus ? 0 : pmcx_cpus_online(&usable);
-	if (err)
-		return lib_null(err);
-	if (!cpus)
-		lib_drop_narrowed_cpus(dev, pmu.select, &usable);
-	cpus = cpus ?: &usable;
-	lib_pmu_choose_counters(dev, pmcx_cpus_next(cpus, -1), &pmu);
-
-	pmc = calloc(1, sizeof(*pmc) + pmcx_cpus_count(cpus) * sizeof(pmc->tallies[0]));
+	pmc = calloc(1, sizeof(*pmc));
 	if (!pmc)
 		return lib_null(lib_refused(-ENOMEM, NULL));
 	pmc->dev = dev;
-	pmc->pmu = pmu;
-	pmc->cpus = *cpus;
-	pmc->nr_cpus = pmcx_cpus_count(cpus);
+	pmc->takes_new_cpus = !cpus;
+	if (cpus)
+		pmc->cpus = *cpus;
 
-	add_op(&script, pmu.select, SELECT_ENABLE, 0);
-	err = run_script(pmc, &script);
+	err = take_lease(pmc);
 	if (!err)
 		return pmc;
-	free(pmc);
+	pmc_free(pmc);
 	return lib_null(err);
 }
 
@@ -151,12 +303,16 @@ void pmcx_pmc_close(struct pmcx_pmc *pmc)
 {
 	if (!pmc)
 		return;
-	close_batches(pmc);
 	pmcx_msr_release(pmc->dev, PMCX_RELEASE(PMCX_LEASE_PMU));
-	free(pmc);
+	pmc_free(pmc);
 }
 
 const struct pmcx_cpus *pmcx_pmc_cpus(const struct pmcx_pmc *pmc)
+{
+	return &pmc->first_cpus;
+}
+
+const struct pmcx_cpus *pmcx_pmc_all_cpus(const struct pmcx_pmc *pmc)
 {
 	return &pmc->cpus;
 }
@@ -169,19 +325,29 @@ static int check_counter(const struct pmcx_pmc *pmc, unsigned int counter)
 	return pmc->running ? pmcx_fail(-EBUSY, "the counters are running; stop them first") : 0;
 }
 
-/* Runs @script, and then gives the counter @value and a count of 0. */
-static int preset(struct pmcx_pmc *pmc, unsigned int counter, uint64_t value, struct script *script)
+/* Runs @script, and then gives the counter @value and a count of 0 with only @kept_marks. */
+static int preset(struct pmcx_pmc *pmc, unsigned int n, uint64_t value, uint32_t kept_marks,
+		  struct script *script)
 {
-	const struct lib_pmu *pmu = &pmc->pmu;
+	const uint64_t time = lib_now();
 	int err;
 
-	add_op(script, pmu->counter + counter * pmu->stride, pmu->mask, value);
-	err = run_script(pmc, script);
-	for (unsigned int i = 0; !err && i < pmc->nr_cpus; i++) {
-		pmc->tallies[i].last[counter] = value & pmu->mask;
-		pmc->tallies[i].count[counter] = 0;
+	add_preset(&pmc->pmu, script, n, value);
+	do {
+		err = any_in_step(pmc) ? run_script(pmc, &pmc->in_step, script) : 0;
+	} while (left_out_offline(pmc, err));
+	if (err)
+		return err;
+
+	pmc->presets[n] = value & pmc->pmu.mask;
+	pmcx_for_each_cpu(cpu, &pmc->cpus) {
+		struct pmc_counter *counter = &pmc->per_cpu[cpu].counters[n];
+		const uint32_t marks = counter->count.status & kept_marks;
+
+		*counter = (struct pmc_counter){ .count.status = marks, .shown.status = marks };
+		rebase(pmc, cpu, n, time);
 	}
-	return err;
+	return 0;
 }
 
 int pmcx_pmc_program(struct pmcx_pmc *pmc, unsigned int counter, uint64_t select)
@@ -193,18 +359,21 @@ int pmcx_pmc_program(struct pmcx_pmc *pmc, unsigned int counter, uint64_t select
 
 	if (err)
 		return err;
+	select &= ~SELECT_ENABLE;
 	if (pmu->control)
-		add_op(&script, pmu->control, 1U << counter, 0);
-	add_op(&script, pmu->select + counter * pmu->stride, UINT64_MAX,
-	       pmu->control ? select | SELECT_ENABLE : select & ~SELECT_ENABLE);
-	err = preset(pmc, counter, upper_half ? 0 : pmu->origin, &script);
+		add_switches(pmu, &script, 1U << counter, false);
+	add_select(pmu, &script, counter, select | (pmu->control ? SELECT_ENABLE : 0));
+	err = preset(pmc, counter, upper_half ? 0 : pmu->origin, 0, &script);
 	if (err)
 		return err;
 
-	close_batches(pmc);
+	pmc->selects[counter] = select;
 	pmc->programmed |= 1U << counter;
 	if (counter % 2)
 		pmc->merged = (pmc->merged & ~(1U << (counter - 1))) | upper_half << (counter - 1);
+	pmc->batches_stale = true;
+	pmc->has_read = false;
+	pmc->next_probe = 0;
 	return 0;
 }
 
@@ -234,141 +403,83 @@ int pmcx_pmc_add(struct pmcx_pmc *pmc, const struct pmcx_event *event)
 int pmcx_pmc_overflow_after(struct pmcx_pmc *pmc, unsigned int counter, uint32_t events)
 {
 	struct script script = {};
+	int err;
 
 	if (!events || events > 1U << 31)
 		return pmcx_fail(-EINVAL, "a counter can overflow after 1 to 2^31 events");
-	return check_counter(pmc, counter) ?: preset(pmc, counter, -(uint64_t)events, &script);
+	err = check_counter(pmc, counter);
+	if (err)
+		return err;
+	/* Afterwards, a probe would bring the overflow nearer. */
+	pmc_probe(pmc, 1U << counter);
+	return preset(pmc, counter, -(uint64_t)events, PMCX_COUNT_STUCK, &script);
+}
+
+static int nth_cpu(const struct pmcx_cpus *cpus, unsigned int n)
+{
+	int cpu = pmcx_cpus_next(cpus, -1);
+
+	while (n--)
+		cpu = pmcx_cpus_next(cpus, cpu);
+	return cpu;
+}
+
+/*
+ * The module takes a write for the holder's consent to what was there, so look at that.
+ * After a start this is being counted, so it walks no set of CPUs. It goes from the
+ * last, because the one that it finds falls out of step.
+ */
+static void check_switches(struct pmcx_pmc *pmc, const struct pmcx_msr_result *results)
+{
+	const uint32_t on = pmc->running ? pmc->programmed : 0;
+	const size_t per_cpu = pmc->pmu.control ? 1 : __builtin_popcount(pmc->programmed);
+
+	for (unsigned int rank = pmc->batch_cpus; rank--;) {
+		const struct pmcx_msr_result *found = results + rank * per_cpu;
+		bool changed = false;
+
+		if (pmc->pmu.control)
+			changed = (found->value & pmc->programmed) != on;
+		else
+			for_each_counter(n, pmc->programmed)
+				changed |= found++->value != select_of(pmc, n);
+		if (changed)
+			pmc_overwritten(pmc, nth_cpu(&pmc->in_step, rank));
+	}
+}
+
+static int switch_counters(struct pmcx_pmc *pmc, enum pmc_action action)
+{
+	int err;
+
+	do {
+		/* Otherwise the counters would count the making of the batch that stops them. */
+		err = pmc_prepare(pmc, PMC_STOP) ?: pmc_prepare(pmc, action);
+		if (err || !pmc->batches[action])
+			continue;
+		err = pmcx_batch_run(pmc->batches[action]);
+		if (!err)
+			check_switches(pmc, pmcx_batch_results(pmc->batches[action]));
+	} while (left_out_offline(pmc, err));
+	return err;
 }
 
 int pmcx_pmc_start(struct pmcx_pmc *pmc)
 {
-	/* Otherwise the counters would count the making of the batch that stops them. */
-	const int err = prepare(pmc, STOP) ?: act(pmc, START);
+	int err = pmc_account(pmc);
 
+	if (err)
+		return err;
+	pmc_bring_in_step(pmc);
+	err = switch_counters(pmc, PMC_START);
 	pmc->running |= !err;
 	return err;
 }
 
 int pmcx_pmc_stop(struct pmcx_pmc *pmc)
 {
-	const int err = act(pmc, STOP);
+	const int err = switch_counters(pmc, PMC_STOP) ?: pmc_account(pmc);
 
 	pmc->running &= !!err;
 	return err;
-}
-
-int pmcx_pmc_read(struct pmcx_pmc *pmc)
-{
-	const int err = act(pmc, READ);
-	const struct pmcx_msr_result *result;
-
-	if (!pmc->batches[READ])
-		return err;
-	result = pmcx_batch_results(pmc->batches[READ]);
-	for (struct tally *tally = pmc->tallies; tally < pmc->tallies + pmc->nr_cpus; tally++) {
-		for_each_counter(n, pmc->programmed) {
-			const uint64_t mask = pmc->merged >> n & 1 ? UINT64_MAX : pmc->pmu.mask;
-			const uint64_t now = result->value & mask;
-
-			if (result->time && !result->reason) {
-				tally->count[n] += (now - tally->last[n]) & mask;
-				tally->wrapped |= (uint64_t)(now < tally->last[n]) << n;
-				tally->last[n] = now;
-			}
-			result++;
-		}
-	}
-	return err;
-}
-
-/* The place of @cpu among the CPUs, or an error. */
-static int rank_of(const struct pmcx_pmc *pmc, int cpu)
-{
-	int rank = 0;
-
-	if (cpu < 0 || !pmcx_cpus_has(&pmc->cpus, cpu))
-		return pmcx_fail(-EINVAL, "CPU %d is not one of those that were programmed", cpu);
-	for (int word = 0; word < cpu / 64; word++)
-		rank += __builtin_popcountll(pmc->cpus.bits[word]);
-	return rank + __builtin_popcountll(pmc->cpus.bits[cpu / 64] & ((1ULL << cpu % 64) - 1));
-}
-
-int pmcx_pmc_count(const struct pmcx_pmc *pmc, int cpu, unsigned int counter, uint64_t *count)
-{
-	const bool all = cpu == PMCX_PMC_ALL_CPUS;
-	const int first = all ? 0 : rank_of(pmc, cpu);
-	const size_t per_cpu = __builtin_popcount(pmc->programmed);
-	uint64_t sum = 0;
-
-	if (first < 0)
-		return first;
-	if (counter >= COUNTERS_MAX || !(pmc->programmed >> counter & 1))
-		return pmcx_fail(-EINVAL, "counter %u is not programmed", counter);
-	if (!pmc->batches[READ])
-		return pmcx_fail(-ENODATA, "the counters have not been read");
-
-	for (size_t rank = first; rank < (all ? pmc->nr_cpus : first + 1U); rank++) {
-		const size_t above = __builtin_popcount(pmc->programmed >> (counter + 1));
-		const int err = pmcx_batch_status(pmc->batches[READ], rank * per_cpu + above);
-
-		if (err)
-			return err;
-		sum += pmc->tallies[rank].count[counter];
-	}
-	*count = sum;
-	return 0;
-}
-
-/* Brings the wraps up to date where they stand in for the status. Returns the CPU's rank. */
-static int settle(struct pmcx_pmc *pmc, int cpu)
-{
-	const int rank = rank_of(pmc, cpu);
-
-	if (rank < 0 || pmc->pmu.control || !pmc->programmed)
-		return rank;
-	return pmcx_pmc_read(pmc) ?: rank;
-}
-
-int pmcx_pmc_overflow_get(struct pmcx_pmc *pmc, int cpu, uint64_t *counters)
-{
-	const int rank = settle(pmc, cpu);
-	uint64_t status;
-	int err = 0;
-
-	if (rank < 0)
-		return rank;
-	status = pmc->tallies[rank].wrapped;
-	if (pmc->pmu.control)
-		err = pmcx_msr_read(pmc->dev, cpu, pmc->pmu.status, &status);
-	if (!err)
-		*counters = status & ((1ULL << pmc->pmu.info.counters) - 1);
-	return err;
-}
-
-static int change_status(struct pmcx_pmc *pmc, int cpu, uint64_t counters, bool set)
-{
-	const int rank = settle(pmc, cpu);
-	uint64_t *wrapped;
-
-	if (rank < 0)
-		return rank;
-	if (counters >> pmc->pmu.info.counters)
-		return pmcx_fail(-EINVAL, "this CPU has only %u counters", pmc->pmu.info.counters);
-	if (pmc->pmu.control && counters)
-		return pmcx_msr_write(pmc->dev, cpu,
-				      set ? pmc->pmu.status_set : pmc->pmu.status_clear,
-				      counters, counters, 0);
-	wrapped = &pmc->tallies[rank].wrapped;
-	*wrapped = set ? *wrapped | counters : *wrapped & ~counters;
-	return 0;
-}
-
-int pmcx_pmc_overflow_set(struct pmcx_pmc *pmc, int cpu, uint64_t counters)
-{
-	return change_status(pmc, cpu, counters, true);
-}
-
-int pmcx_pmc_overflow_clear(struct pmcx_pmc *pmc, int cpu, uint64_t counters)
-{
-	return change_status(pmc, cpu, counters, false);
 }

@@ -79,7 +79,9 @@ static uint64_t generic(const struct pmcx_info *info, uint64_t id)
 {
 	const bool intel = info->vendor == PMCX_VENDOR_INTEL;
 	const bool zen = !intel && info->family >= 0x17;
-	const bool zen2 = zen && (info->family > 0x17 || info->model >= 0x30);
+	/* Models 50h to 5Fh of family 17h are Zen 1, as is Hygon's family 18h. */
+	const bool zen2 = zen && (info->family >= 0x19 || (info->family == 0x17 &&
+				  info->model >= 0x30 && (info->model & 0xf0) != 0x50));
 	const bool zen4 = zen && info->features & PMCX_FEATURE_GLOBAL_CTL;
 
 	switch (id) {
@@ -120,8 +122,9 @@ int lib_pmu_encode(const struct lib_pmu *pmu, const struct pmcx_event *event, ui
 	else if (event->type == PERF_TYPE_HARDWARE)
 		*select = generic(&pmu->info, event->config);
 
+	/* On Intel, event 0 is Linux's name for what only a fixed counter has. */
 	if ((!*select && event->type != PERF_TYPE_RAW) || event->config1 || event->config2 ||
-	    (guest_only && pmu->info.vendor == PMCX_VENDOR_INTEL)) {
+	    (pmu->info.vendor == PMCX_VENDOR_INTEL && (guest_only || !(*select & SELECT_EVENT)))) {
 		lib_refuse(-ENOENT, PMCX_REASON_BAD_EVENT);
 		return lib_reword(-ENOENT,
 				  "not an event that a general core counter takes by its select alone; count it in a set");

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <time.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 
 uint64_t cli_now(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+	return lib_now();
 }
 
 struct instant {

@@ -96,7 +96,7 @@ int try_pooled(int dev, const struct pmcx_info *info __attribute__((unused)),
 static int count_raw(struct pmcx_pmc *pmc, unsigned int counters, int cpu, struct trial *trial)
 {
 	const struct pmcx_event event = instructions();
-	uint64_t count;
+	struct pmcx_count count;
 	int err = 0;
 
 	for (unsigned int i = 0; i < counters && err >= 0; i++)
@@ -105,9 +105,9 @@ static int count_raw(struct pmcx_pmc *pmc, unsigned int counters, int cpu, struc
 	loop();
 	err = err ?: pmcx_pmc_stop(pmc) ?: pmcx_pmc_read(pmc);
 	for (unsigned int i = 0; i < counters && !err; i++) {
-		err = pmcx_pmc_count(pmc, cpu, i, &count);
+		err = pmcx_pmc_total(pmc, cpu, i, &count);
 		if (!err)
-			add_count(trial, count, 0);
+			add_count(trial, count.value, count.status);
 	}
 	return err;
 }

@@ -2,14 +2,21 @@
 /* Counting with --raw: the core PMU is leased, and programmed directly. */
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "common/clock.h"
+#include "common/tend.h"
 #include "stat.h"
 
 static struct pmcx_pmc *pmc;
-static unsigned int counters[PMCX_MAX_EVENTS];
-static uint64_t *last_values;	/* of each event on each CPU */
-static uint64_t started, stopped;
+
+/*
+ * By event. AMD's host-only bit counts nothing while SVM is off, which KVM changes at
+ * any time. So for :H a second counter has the guests' share, which is taken off.
+ */
+static struct {
+	int all;
+	int guests;	/* or -1 */
+} counters[PMCX_MAX_EVENTS];
 
 /* Every CPU gets the same selects, so each type of core must have the same encoding. */
 static bool suits_all_cores(const struct session *session, unsigned int event)
@@ -22,87 +29,103 @@ static bool suits_all_cores(const struct session *session, unsigned int event)
 	       (next && next->flags & PMCX_EVENT_SAME_NAME);
 }
 
+static int add_counter(const struct session *session, unsigned int event, bool guests_only)
+{
+	struct pmcx_event encoding = *event_at(session, event);
+	const char *name = info_at(session, event)->name;
+	int counter;
+
+	if (encoding.type >= PERF_TYPE_MAX)
+		encoding.type = PERF_TYPE_RAW;
+	if (guests_only)
+		encoding.exclude ^= PMCX_EXCLUDE_HOST | PMCX_EXCLUDE_GUEST;
+	if (guests_only && session->info.vendor == PMCX_VENDOR_INTEL)
+		cli_die("%s: Intel's counters cannot leave guests out; count it without --raw",
+			name);
+	counter = pmcx_pmc_add(pmc, &encoding);
+	if (counter < 0)
+		cli_die("%s: %s", name, pmcx_error());
+	return counter;
+}
+
 static void open_raw(struct session *session, pid_t child __attribute__((unused)))
 {
 	const struct options *options = &session->options;
 
+	cli_listen_for_cpus();
 	pmc = cli_check_ptr(pmcx_pmc_open(session->dev, options->cpu_list ? &options->cpus : NULL));
-	last_values = cli_allocated(calloc(pmcx_cpus_count(pmcx_pmc_cpus(pmc)),
-					   session->nr_events * sizeof(*last_values)));
 	for (unsigned int event = 0; event < session->nr_events; event++) {
 		const struct pmcx_event_info *info = info_at(session, event);
-		struct pmcx_event encoding = *event_at(session, event);
-		int counter;
 
 		if (!suits_all_cores(session, event))
 			cli_die("%s: --raw programs all types of core alike", info->name);
 		if (info->flags & PMCX_EVENT_SAME_NAME)
 			continue;
-		if (encoding.type >= PERF_TYPE_MAX)
-			encoding.type = PERF_TYPE_RAW;
-		counter = pmcx_pmc_add(pmc, &encoding);
-		if (counter < 0)
-			cli_die("%s: %s", info->name, pmcx_error());
-		counters[event] = counter;
+		counters[event].all = add_counter(session, event, false);
+		counters[event].guests = info->flags & PMCX_EVENT_HOST_ASKED ?
+					 add_counter(session, event, true) : -1;
 	}
+}
+
+/* For these two failures the counts have marks. */
+static void check_unless_marked(int err)
+{
+	const uint32_t reason = pmcx_last_refusal()->reason;
+
+	if (reason != PMCX_REASON_CPU_OFFLINE && reason != PMCX_REASON_CHANGED)
+		cli_check(err);
 }
 
 static void start_raw(void)
 {
 	cli_check(pmcx_pmc_start(pmc));
-	started = cli_now();
-	stopped = 0;
-}
-
-/* The other CPUs' counts are good when one has gone. */
-static uint32_t status_after(int err)
-{
-	if (err && pmcx_last_refusal()->reason == PMCX_REASON_CPU_OFFLINE)
-		return PMCX_COUNT_OFFLINE;
-	return cli_check(err);
 }
 
 static void stop_raw(void)
 {
-	stopped = cli_now();
-	status_after(pmcx_pmc_stop(pmc));
+	check_unless_marked(pmcx_pmc_stop(pmc));
 }
 
-/* A CPU that has gone keeps its last count. */
-static void read_cpu(struct session *session, int cpu, uint64_t time, uint64_t *values)
+static void read_counters(void)
+{
+	check_unless_marked(pmcx_pmc_read(pmc));
+}
+
+static void read_cpu(struct session *session, int cpu)
 {
 	const bool per_cpu = session->options.per_cpu;
 	struct row *row = row_find(session, 0, per_cpu ? (uint64_t)cpu : ROW_WHOLE);
 
 	row->cpu = per_cpu ? cpu : -1;
 	for (unsigned int event = 0; event < session->nr_events; event++) {
-		struct pmcx_count count = { .time_enabled = time, .time_counted = time };
+		struct pmcx_count count, guests = {};
 
 		if (info_at(session, event)->flags & PMCX_EVENT_SAME_NAME)
 			continue;
-		count.status = status_after(pmcx_pmc_count(pmc, cpu, counters[event],
-							   &values[event]));
-		count.value = values[event];
+		cli_check(pmcx_pmc_total(pmc, cpu, counters[event].all, &count));
+		if (counters[event].guests >= 0)
+			cli_check(pmcx_pmc_total(pmc, cpu, counters[event].guests, &guests));
+		count.value -= MIN(count.value, guests.value);
+		count.status |= guests.status;
 		cell_add(&row->cells[event], &count);
 	}
 }
 
 static void read_raw(struct session *session)
 {
-	const uint64_t time = (stopped ?: cli_now()) - started;
-	uint64_t *values = last_values;
+	read_counters();
+	pmcx_for_each_cpu(cpu, pmcx_pmc_all_cpus(pmc))
+		read_cpu(session, cpu);
+}
 
-	status_after(pmcx_pmc_read(pmc));
-	pmcx_for_each_cpu(cpu, pmcx_pmc_cpus(pmc)) {
-		read_cpu(session, cpu, time, values);
-		values += session->nr_events;
-	}
+static int poll_raw(struct pollfd *fds, nfds_t count, const struct timespec *timeout)
+{
+	return cli_poll_tending(fds, count, timeout, read_counters);
 }
 
 static void close_raw(void)
 {
 	pmcx_pmc_close(pmc);
-	free(last_values);
 }
 
 const struct counting raw_counting = {
@@ -111,4 +134,5 @@ const struct counting raw_counting = {
 	.stop = stop_raw,
 	.read = read_raw,
 	.close = close_raw,
+	.poll = poll_raw,
 };

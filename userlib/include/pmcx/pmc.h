@@ -23,12 +23,15 @@ struct pmcx_pmc;
 
 /*
  * Takes the core PMU lease for @dev, which must stay open. NULL stands for all
- * online CPUs that @dev may use. The counters start out stopped.
+ * CPUs that @dev may use; one that comes online later is programmed by the next
+ * start or read. The counters start out stopped.
  */
 struct pmcx_pmc *pmcx_pmc_open(int dev, const struct pmcx_cpus *cpus);
 /* Puts every register back, and gives the PMU back to perf. */
 void pmcx_pmc_close(struct pmcx_pmc *pmc);
+/* The CPUs at the opening; and those together with any that came online since. */
 const struct pmcx_cpus *pmcx_pmc_cpus(const struct pmcx_pmc *pmc);
+const struct pmcx_cpus *pmcx_pmc_all_cpus(const struct pmcx_pmc *pmc);
 
 /*
  * Gives a counter its event select (PERF_CTL or PERFEVTSEL, whose enable bit is
@@ -54,8 +57,16 @@ int pmcx_pmc_stop(struct pmcx_pmc *pmc);
  */
 int pmcx_pmc_read(struct pmcx_pmc *pmc);
 
-/* The 64-bit count at the last read, on @cpu or summed over PMCX_PMC_ALL_CPUS. */
+/*
+ * The 64-bit count at the last read, on @cpu or summed over PMCX_PMC_ALL_CPUS.
+ * Returns its PMCX_COUNT_* marks, so 0 if it is whole. It fails for a CPU that
+ * was offline at that read, and for a counter that is overwritten or stuck.
+ */
 int pmcx_pmc_count(const struct pmcx_pmc *pmc, int cpu, unsigned int counter, uint64_t *count);
+
+/* The same with its times, and with a mark in place of each of those three failures. */
+int pmcx_pmc_total(const struct pmcx_pmc *pmc, int cpu, unsigned int counter,
+		   struct pmcx_count *count);
 
 /*
  * The overflow status of @cpu, a bit for each counter: GLOBAL_STATUS, or without
