@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* pmcx bandwidth: memory traffic of each L3 domain, by AMD's assignable counters (ABMC). */
-#include <cpuid.h>
-#include <fcntl.h>
+/* pmcx bandwidth: its intervals and its output. */
 #include <math.h>
-#include <time.h>
+#include <sys/syscall.h>
 
 #include "common/child.h"
-#include "common/cli.h"
-#include "common/domain.h"
+#include "common/clock.h"
 #include "common/job.h"
+#include "common/marks.h"
 #include "common/register.h"
+#include "common/tend.h"
+#include "meter.h"
 
 static const char help[] =
 	"Usage: pmcx bandwidth [-I MS] [-n N] [--json] [-- COMMAND]\n"
@@ -21,143 +21,9 @@ static const char help[] =
 	"      --json         an object on a line for each domain and interval\n"
 	"  -- COMMAND         one interval, as long as COMMAND\n";
 
-/* Column N has counter N. @types are bits of L3_QOS_ABMC_CFG.BW_TYPE. */
-static const struct column {
-	const char *title;
-	const char *key;
-	uint32_t types;
-} columns[] = {
-	{ "local read",   "local_reads",      0x01 },
-	{ "remote read",  "remote_reads",     0x02 },
-	{ "slow read",    "slow_reads",       0x30 },
-	{ "local NT",     "local_nt_writes",  0x04 },
-	{ "remote NT",    "remote_nt_writes", 0x08 },
-	{ "write-back",   "write_backs",      0x40 },
-};
-
-#define NR_COLUMNS	ARRAY_SIZE(columns)
-
-/* Reading a counter is two operations: choose it, and read QM_CTR. */
-#define OPS_PER_DOMAIN	(2 * NR_COLUMNS)
-
-struct domain {
-	char *cpus;
-	struct pmcx_msr_result last[NR_COLUMNS];
-};
-
-/* @types are those that the CPU can count; a count is @unit bytes, and wraps at @wrap_mask. */
-struct meter {
-	int dev;
-	bool json;
-	uint32_t types;
-	uint32_t unit;
-	uint64_t wrap_mask;
-	uint64_t no_data;
-	uint64_t start;
-	struct pmcx_batch *reads;
-	struct domain *domains;
-	size_t nr_domains;
-};
-
-static struct pmcx_msr_op set(const char *name, uint64_t value)
-{
-	const struct pmcx_bits bits = cli_bits(name);
-
-	return (struct pmcx_msr_op){
-		.msr = bits.msr,
-		.mask = bits.mask,
-		.value = value << bits.shift,
-	};
-}
-
-static struct pmcx_msr_op assignment(unsigned int counter, uint32_t types)
-{
-	return set("L3_QOS_ABMC_CFG", set("L3_QOS_ABMC_CFG.BW_TYPE", types).value |
-				      set("L3_QOS_ABMC_CFG.CNTR_ID", counter).value |
-				      set("L3_QOS_ABMC_CFG.CNTR_EN", 1).value |
-				      set("L3_QOS_ABMC_CFG.CFG_EN", 1).value);
-}
-
-static struct pmcx_msr_op selection(unsigned int counter)
-{
-	return set("QM_EVTSEL", set("QM_EVTSEL.EVENT_ID", 1).value |
-				set("QM_EVTSEL.EXTENDED", 1).value |
-				set("QM_EVTSEL.RMID", counter).value);
-}
-
-static void probe(struct meter *meter)
-{
-	const struct pmcx_msr_op on = set("L3_QOS_EXT_CFG.ABMC_EN", 1);
-	unsigned int eax, ebx, ecx, edx;
-
-	if (pmcx_msr_query(meter->dev, PMCX_THIS_CPU, on.msr, on.mask, 0, NULL)) {
-		if (pmcx_last_refusal()->reason == PMCX_REASON_ABSENT)
-			cli_die("this CPU has no ABMC; try: pmcx stat -a -e l3_misses");
-		cli_die("%s", pmcx_error());
-	}
-
-	__cpuid_count(0x80000020, 3, eax, ebx, ecx, edx);
-	meter->types = ecx;
-	/* AMD leaves the width at 0 where it is 44. */
-	__cpuid_count(0xf, 1, eax, ebx, ecx, edx);
-	meter->unit = ebx;
-	meter->wrap_mask = UINT64_MAX >> (64 - 24 - ((eax & 0xff) ?: 20));
-	meter->no_data = cli_bits("QM_CTR.UNAVAILABLE").mask | cli_bits("QM_CTR.ERROR").mask;
-}
-
-static void write_on(int dev, const struct pmcx_cpus *cpus, const struct pmcx_msr_op *ops,
-		     size_t nr_ops)
-{
-	struct pmcx_batch *batch = cli_check_ptr(lib_batch_on(dev, cpus, ops, nr_ops, 0));
-
-	cli_check(pmcx_batch_run(batch));
-	pmcx_batch_close(batch);
-}
-
-static void find_domains(struct meter *meter, const struct pmcx_cpus *firsts)
-{
-	struct pmcx_cpus cpus;
-
-	meter->domains = cli_allocated(calloc(pmcx_cpus_count(firsts), sizeof(*meter->domains)));
-	pmcx_for_each_cpu(cpu, firsts) {
-		cli_domain_cpus(&cpus, cpu, PMCX_DOMAIN_L3);
-		meter->domains[meter->nr_domains++].cpus = cli_cpu_list(&cpus);
-	}
-}
-
-/* A counter follows one RMID, so all CPUs get the same. */
-static void assign_counters(struct meter *meter)
-{
-	const struct pmcx_msr_op threads[] = {
-		set("L3_QOS_EXT_CFG.ABMC_EN", 1),
-		set("PQR_ASSOC.RMID", 0),
-	};
-	struct pmcx_msr_op assignments[NR_COLUMNS], reads[OPS_PER_DOMAIN];
-	struct pmcx_cpus cpus;
-
-	for (size_t i = 0; i < NR_COLUMNS; i++) {
-		assignments[i] = assignment(i, columns[i].types & meter->types);
-		reads[2 * i] = selection(i);
-		reads[2 * i + 1] = (struct pmcx_msr_op){ .msr = cli_bits("QM_CTR").msr };
-	}
-
-	cli_check(pmcx_cpus_online(&cpus));
-	write_on(meter->dev, &cpus, threads, ARRAY_SIZE(threads));
-	cli_one_cpu_per_domain(&cpus, PMCX_DOMAIN_L3);
-	write_on(meter->dev, &cpus, assignments, NR_COLUMNS);
-	meter->reads = cli_check_ptr(lib_batch_on(meter->dev, &cpus, reads, OPS_PER_DOMAIN, 0));
-	find_domains(meter, &cpus);
-}
-
-/* Bytes a second, or NAN unless the counter had data both times. */
-static double rate(const struct meter *meter, const struct pmcx_msr_result *before,
-		   const struct pmcx_msr_result *now)
-{
-	if ((before->value | now->value) & meter->no_data)
-		return NAN;
-	return (double)((now->value - before->value) & meter->wrap_mask) * meter->unit * 1e9 /
-	       (double)(now->time - before->time);
-}
+static struct meter meter;
+static uint64_t started;
+static bool as_json, failed;
 
 static void print_heading(void)
 {
@@ -168,7 +34,7 @@ static void print_heading(void)
 }
 
 /* The last of @rates is their total. */
-static void print_text(double time, const char *cpus, const double *rates)
+static void print_text(double time, const char *cpus, const double *rates, uint32_t marks)
 {
 	printf("%7.3f s", time);
 	for (size_t i = 0; i <= NR_COLUMNS; i++) {
@@ -177,52 +43,108 @@ static void print_text(double time, const char *cpus, const double *rates)
 		else
 			printf(" %11.1f", rates[i] / 1e6);
 	}
-	printf("  %s\n", cpus);
+	printf("  %s", cpus);
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
+		if (marks & mark->bit)
+			printf("  [%s]", mark->name);
+	putchar('\n');
 }
 
-static void print_json(double time, const char *cpus, const double *rates)
+static void print_json(double time, const char *cpus, const double *rates, uint32_t marks)
 {
 	json_t *json = json_pack("{sf ss}", "time", time, "cpus", cpus);
+	json_t *names = marks ? json_array() : NULL;
 
 	for (size_t i = 0; i <= NR_COLUMNS; i++)
 		json_object_set_new(json, i < NR_COLUMNS ? columns[i].key : "total",
 				    isnan(rates[i]) ? json_null() : json_integer(rates[i]));
+	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
+		if (marks & mark->bit)
+			json_array_append_new(names, json_string(mark->name));
+	if (names)
+		json_object_set_new(json, "marks", names);
 	cli_json_print(stdout, json);
 }
 
-static void measure_domain(const struct meter *meter, struct domain *domain,
-			   const struct pmcx_msr_result *results)
+static void print_domain(const struct domain *domain)
 {
-	const double time = (double)(int64_t)(results->time - meter->start) / 1e9;
-	const bool first = !domain->last[0].time;
+	const uint64_t end = domain->reader < 0 ? meter.read : domain->read;
+	char *cpus = cli_cpu_list(&domain->cpus);
 	double rates[NR_COLUMNS + 1] = {};
 
 	for (size_t i = 0; i < NR_COLUMNS; i++) {
-		const struct pmcx_msr_result *now = &results[2 * i + 1];
-
-		if (columns[i].types & meter->types) {
-			rates[i] = rate(meter, &domain->last[i], now);
+		rates[i] = meter_rate(&meter, domain, i);
+		if (columns[i].types & meter.types)
 			rates[NR_COLUMNS] += rates[i];
-		} else {
-			rates[i] = NAN;
-		}
-		domain->last[i] = *now;
 	}
-	if (!first)
-		(meter->json ? print_json : print_text)(time, domain->cpus, rates);
+	(as_json ? print_json : print_text)((double)(int64_t)(end - started) / NSEC_PER_SEC, cpus,
+					    rates, domain->marks);
+	free(cpus);
 }
 
-/* The first time, it prints nothing. */
-static void measure(struct meter *meter)
+/* A domain that was offline throughout has no line. */
+static void end_interval(bool last)
 {
-	const struct pmcx_msr_result *results = pmcx_batch_results(meter->reads);
-
-	cli_check(pmcx_batch_run(meter->reads));
-	if (!meter->start)
-		meter->start = results->time;
-	for (size_t i = 0; i < meter->nr_domains; i++)
-		measure_domain(meter, &meter->domains[i], results + i * OPS_PER_DOMAIN);
+	cli_check(meter_read(&meter));
+	if (last)
+		cli_check(meter_verify(&meter));
+	for (size_t i = 0; i < meter.nr_domains; i++)
+		if (meter.domains[i].reader >= 0 || meter.domains[i].marks)
+			print_domain(&meter.domains[i]);
 	cli_flush(stdout);
+	meter_next_interval(&meter);
+}
+
+static void tend(void)
+{
+	failed = meter_read(&meter);
+	if (failed)
+		cli_warn("%s", pmcx_error());
+}
+
+static void sleep_for(uint64_t ns)
+{
+	const uint64_t deadline = cli_now() + ns;
+	struct pollfd none;
+
+	for (uint64_t now = cli_now(); now < deadline && !failed; now = cli_now()) {
+		const struct timespec left = cli_timespec(deadline - now);
+
+		cli_poll_tending(&none, 0, &left, tend);
+	}
+}
+
+static int measure_intervals(uint64_t ms, uint64_t count)
+{
+	if (!as_json)
+		print_heading();
+	while (count--) {
+		sleep_for(ms * 1000000);
+		if (failed)
+			return EXIT_FAILURE;
+		end_interval(!count);
+	}
+	return EXIT_SUCCESS;
+}
+
+/* The command is not cut short because its measurement has failed. */
+static int measure_command(struct cli_child *child)
+{
+	struct pollfd end = { .fd = (int)syscall(SYS_pidfd_open, child->pid, 0), .events = POLLIN };
+	int status;
+
+	if (end.fd < 0)
+		cli_die("cannot wait for %s: %m", child->name);
+	cli_child_start(child);
+	while (!failed && !end.revents)
+		cli_poll_tending(&end, 1, NULL, tend);
+	status = cli_child_wait(child);
+	if (failed)
+		return EXIT_FAILURE;
+	if (!as_json)
+		print_heading();
+	end_interval(true);
+	return status;
 }
 
 static int cmd_bandwidth(int argc, char **argv)
@@ -235,13 +157,12 @@ static int cmd_bandwidth(int argc, char **argv)
 	};
 	char **command = cli_take_command(&argc, argv);
 	uint64_t ms = 1000, count = UINT64_MAX;
-	int option, status = EXIT_SUCCESS;
-	static struct meter meter;
+	int option, status;
 	struct cli_child child;
 
 	while ((option = cli_option(argc, argv, "I:n:", options, help)) != -1) {
 		if (option == 'j')
-			meter.json = true;
+			as_json = true;
 		else if (command)
 			cli_misuse("-%c does not go with a command", option);
 		else if (option == 'I')
@@ -254,24 +175,11 @@ static int cmd_bandwidth(int argc, char **argv)
 
 	if (command)
 		cli_child_fork(&child, command, NULL, NULL);
-	meter.dev = cli_check(pmcx_open(O_RDWR));
-	probe(&meter);
-	assign_counters(&meter);
-	measure(&meter);
-	if (command) {
-		cli_child_start(&child);
-		status = cli_child_wait(&child);
-		count = 1;
-		ms = 0;
-	}
-
-	if (!meter.json)
-		print_heading();
-	while (count--) {
-		nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);
-		measure(&meter);
-	}
-	return cli_release(meter.dev, PMCX_RELEASE(PMCX_LEASE_QOS), status);
+	cli_listen_for_cpus();
+	meter_open(&meter);
+	started = meter.began;
+	status = command ? measure_command(&child) : measure_intervals(ms, count);
+	return failed ? status : cli_release(meter.dev, PMCX_RELEASE(PMCX_LEASE_QOS), status);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <cpuid.h>
+#include <errno.h>
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/domain.h"
+#include "common/register.h"
+#include "meter.h"
+
+const struct column columns[NR_COLUMNS] = {
+	{ "local read",   "local_reads",      0x01 },
+	{ "remote read",  "remote_reads",     0x02 },
+	{ "slow read",    "slow_reads",       0x30 },
+	{ "local NT",     "local_nt_writes",  0x04 },
+	{ "remote NT",    "remote_nt_writes", 0x08 },
+	{ "write-back",   "write_backs",      0x40 },
+};
+
+/* Reading a counter is two operations: choose it, and read QM_CTR. */
+#define OPS_PER_DOMAIN	(2 * NR_COLUMNS)
+
+/* The first read after an assignment may have no data, says Linux's resctrl.rst. */
+#define FIRST_READS	10
+
+/* Half a turn of 44 bits takes that long at 900 GB/s. */
+#define UNREAD_TIME_MAX	(600 * NSEC_PER_SEC)
+
+static struct pmcx_msr_op set(const char *name, uint64_t value)
+{
+	const struct pmcx_bits bits = cli_bits(name);
+
+	return (struct pmcx_msr_op){
+		.msr = bits.msr,
+		.mask = bits.mask,
+		.value = value << bits.shift,
+	};
+}
+
+static struct pmcx_msr_op assignment(unsigned int counter, uint32_t types)
+{
+	return set("L3_QOS_ABMC_CFG", set("L3_QOS_ABMC_CFG.BW_TYPE", types).value |
+				      set("L3_QOS_ABMC_CFG.CNTR_ID", counter).value |
+				      set("L3_QOS_ABMC_CFG.CNTR_EN", 1).value |
+				      set("L3_QOS_ABMC_CFG.CFG_EN", 1).value);
+}
+
+static struct pmcx_msr_op selection(unsigned int counter)
+{
+	return set("QM_EVTSEL", set("QM_EVTSEL.EVENT_ID", 1).value |
+				set("QM_EVTSEL.EXTENDED", 1).value |
+				set("QM_EVTSEL.RMID", counter).value);
+}
+
+static void probe(struct meter *meter)
+{
+	const struct pmcx_msr_op on = set("L3_QOS_EXT_CFG.ABMC_EN", 1);
+	unsigned int eax, ebx, ecx, edx;
+
+	if (pmcx_msr_query(meter->dev, PMCX_THIS_CPU, on.msr, on.mask, 0, NULL)) {
+		if (pmcx_last_refusal()->reason == PMCX_REASON_ABSENT)
+			cli_die("this CPU has no ABMC; try: pmcx stat -a -e l3_misses");
+		cli_die("%s", pmcx_error());
+	}
+
+	__cpuid_count(0x80000020, 3, eax, ebx, ecx, edx);
+	meter->types = ecx;
+	/* AMD leaves the width at 0 where it is 44. */
+	__cpuid_count(0xf, 1, eax, ebx, ecx, edx);
+	meter->unit = ebx;
+	meter->wrap_mask = UINT64_MAX >> (64 - 24 - ((eax & 0xff) ?: 20));
+	meter->no_data = cli_bits("QM_CTR.UNAVAILABLE").mask | cli_bits("QM_CTR.ERROR").mask;
+}
+
+static int run_on(int dev, const struct pmcx_cpus *cpus, const struct pmcx_msr_op *ops,
+		  size_t nr_ops)
+{
+	struct pmcx_batch *batch;
+	int err;
+
+	if (!pmcx_cpus_count(cpus))
+		return 0;
+	batch = lib_batch_on(dev, cpus, ops, nr_ops, 0);
+	err = batch ? pmcx_batch_run(batch) : -errno;
+	pmcx_batch_close(batch);
+	return err;
+}
+
+/* A counter follows one RMID, so all CPUs get the same. */
+static int enable_cpus(struct meter *meter, const struct pmcx_cpus *online)
+{
+	const struct pmcx_msr_op ops[] = {
+		set("L3_QOS_EXT_CFG.ABMC_EN", 1),
+		set("PQR_ASSOC.RMID", 0),
+	};
+	struct pmcx_cpus cpus = {};
+	int err;
+
+	pmcx_for_each_cpu(cpu, online)
+		if (!pmcx_cpus_has(&meter->enabled, cpu))
+			pmcx_cpus_add(&cpus, cpu);
+	err = run_on(meter->dev, &cpus, ops, ARRAY_SIZE(ops));
+	if (!err)
+		pmcx_for_each_cpu(cpu, &cpus)
+			pmcx_cpus_add(&meter->enabled, cpu);
+	return err;
+}
+
+static struct domain *domain_of(const struct meter *meter, int cpu)
+{
+	for (size_t i = 0; i < meter->nr_domains; i++)
+		if (pmcx_cpus_has(&meter->domains[i].cpus, cpu))
+			return &meter->domains[i];
+	return NULL;
+}
+
+static int place_cpu(struct meter *meter, int cpu)
+{
+	struct domain *domain = NULL;
+	struct pmcx_cpus siblings;
+	const int err = cli_domain_cpus(&siblings, cpu, PMCX_DOMAIN_L3);
+
+	if (err)
+		return err;
+	pmcx_for_each_cpu(sibling, &siblings)
+		domain = domain ?: domain_of(meter, sibling);
+	if (!domain) {
+		domain = &meter->domains[meter->nr_domains++];
+		*domain = (struct domain){ .reader = -1, .began = meter->began };
+	}
+	pmcx_for_each_cpu(sibling, &siblings)
+		pmcx_cpus_add(&domain->cpus, sibling);
+	domain->marks |= PMCX_COUNT_OFFLINE;
+	return 0;
+}
+
+static struct pmcx_batch *open_reads(const struct meter *meter, const struct pmcx_cpus *cpus)
+{
+	struct pmcx_msr_op ops[OPS_PER_DOMAIN];
+
+	for (size_t i = 0; i < NR_COLUMNS; i++) {
+		ops[2 * i] = selection(i);
+		ops[2 * i + 1] = (struct pmcx_msr_op){ .msr = cli_bits("QM_CTR").msr };
+	}
+	return lib_batch_on(meter->dev, cpus, ops, ARRAY_SIZE(ops), 0);
+}
+
+/* Returns whether every counter that can have data has some. */
+static bool take_origin(const struct meter *meter, struct domain *domain,
+			const struct pmcx_msr_result *results)
+{
+	bool ready = true;
+
+	for (size_t i = 0; i < NR_COLUMNS; i++) {
+		domain->counters[i].last = results[2 * i + 1].value;
+		if (columns[i].types & meter->types)
+			ready &= !(domain->counters[i].last & meter->no_data);
+	}
+	domain->read = results->time;
+	return ready;
+}
+
+static int assign_counters(const struct meter *meter, struct domain *domain, int cpu)
+{
+	struct pmcx_msr_op assignments[NR_COLUMNS];
+	struct pmcx_cpus one = {};
+	struct pmcx_batch *reads;
+	int err;
+
+	for (size_t i = 0; i < NR_COLUMNS; i++)
+		assignments[i] = assignment(i, columns[i].types & meter->types);
+	pmcx_cpus_add(&one, cpu);
+	err = run_on(meter->dev, &one, assignments, NR_COLUMNS);
+	reads = err ? NULL : open_reads(meter, &one);
+	if (!reads)
+		return err ?: -errno;
+
+	for (int try = 0; try < FIRST_READS; try++) {
+		err = pmcx_batch_run(reads);
+		if (err || take_origin(meter, domain, pmcx_batch_results(reads)))
+			break;
+		if (try)
+			usleep(1000);
+	}
+	pmcx_batch_close(reads);
+	if (!err)
+		domain->reader = cpu;
+	return err;
+}
+
+static void list_readers(const struct meter *meter, struct pmcx_cpus *readers)
+{
+	*readers = (struct pmcx_cpus){};
+	for (size_t i = 0; i < meter->nr_domains; i++)
+		if (meter->domains[i].reader >= 0)
+			pmcx_cpus_add(readers, meter->domains[i].reader);
+}
+
+/* Does what the CPUs that are online still lack. */
+static int set_up(struct meter *meter)
+{
+	struct pmcx_cpus cpus;
+	int err = pmcx_cpus_online(&cpus) ?: enable_cpus(meter, &cpus);
+
+	if (err)
+		return err;
+	pmcx_for_each_cpu(cpu, &cpus) {
+		struct domain *domain;
+
+		err = domain_of(meter, cpu) ? 0 : place_cpu(meter, cpu);
+		domain = domain_of(meter, cpu);
+		if (!err && domain && domain->reader < 0)
+			err = assign_counters(meter, domain, cpu);
+		if (err)
+			return err;
+	}
+	list_readers(meter, &cpus);
+	meter->reads = open_reads(meter, &cpus);
+	return meter->reads ? 0 : -errno;
+}
+
+/* The module takes an assignment back when the CPU that made it goes, or the machine sleeps. */
+static void note_changes(struct meter *meter)
+{
+	for (struct domain *domain = meter->domains; domain < meter->domains + meter->nr_domains;
+	     domain++) {
+		pmcx_for_each_cpu(cpu, &domain->cpus)
+			domain->marks |= lib_uptime_marks(&meter->uptime, cpu);
+		if (domain->reader < 0 || !lib_uptime_marks(&meter->uptime, domain->reader))
+			continue;
+		domain->reader = -1;
+		for (size_t i = 0; i < NR_COLUMNS; i++)
+			domain->counters[i].lost = true;
+	}
+
+	/* A CPU that came and went unseen may belong to any domain. */
+	for (unsigned int cpu = 0; cpu < meter->uptime.nr_cpus; cpu++) {
+		if (meter->uptime.now[cpu].online || domain_of(meter, cpu))
+			continue;
+		for (size_t i = 0; i < meter->nr_domains; i++)
+			meter->domains[i].marks |= lib_uptime_marks(&meter->uptime, cpu);
+	}
+	pmcx_batch_close(meter->reads);
+	meter->reads = NULL;
+}
+
+static void take_counts(const struct meter *meter, struct domain *domain,
+			const struct pmcx_msr_result *results)
+{
+	const uint32_t late = results->time - domain->read > UNREAD_TIME_MAX ? PMCX_COUNT_MISSED : 0;
+
+	for (size_t i = 0; i < NR_COLUMNS; i++) {
+		struct counter *counter = &domain->counters[i];
+		const uint64_t now = results[2 * i + 1].value;
+		const uint64_t step = (now - counter->last) & meter->wrap_mask;
+		const bool no_data = (now | counter->last) & meter->no_data;
+		/* A counter that has fallen was assigned again. */
+		const uint32_t marks = late ?: !no_data && step > meter->wrap_mask / 2 ?
+					       PMCX_COUNT_OVERWRITTEN : 0;
+
+		counter->lost |= no_data || marks;
+		counter->count += step;
+		counter->last = now;
+		domain->marks |= marks;
+	}
+	domain->read = results->time;
+}
+
+int meter_read(struct meter *meter)
+{
+	const struct pmcx_msr_result *results;
+	struct pmcx_cpus readers;
+
+	for (bool done = false; !done;) {
+		const bool reading = meter->reads;
+		const int err = reading ? pmcx_batch_run(meter->reads) : set_up(meter);
+		const int changes = lib_uptime_update(meter->dev, &meter->uptime);
+
+		if (changes > 0)
+			note_changes(meter);
+		else if (changes || err)
+			return changes ?: err;
+		else
+			done = reading;
+	}
+
+	results = pmcx_batch_results(meter->reads);
+	meter->read = results->time;
+	list_readers(meter, &readers);
+	pmcx_for_each_cpu(cpu, &readers) {
+		take_counts(meter, domain_of(meter, cpu), results);
+		results += OPS_PER_DOMAIN;
+	}
+	return 0;
+}
+
+/* A read by the holder fails if someone has changed what the holder wrote on that CPU. */
+int meter_verify(const struct meter *meter)
+{
+	const struct pmcx_msr_op read = { .msr = cli_bits("PQR_ASSOC").msr };
+	struct pmcx_cpus cpus = {};
+	int err;
+
+	pmcx_for_each_cpu(cpu, &meter->enabled)
+		if (meter->uptime.now[cpu].online)
+			pmcx_cpus_add(&cpus, cpu);
+	err = run_on(meter->dev, &cpus, &read, 1);
+	return pmcx_last_refusal()->reason == PMCX_REASON_CPU_OFFLINE ? 0 : err;
+}
+
+double meter_rate(const struct meter *meter, const struct domain *domain, size_t column)
+{
+	const struct counter *counter = &domain->counters[column];
+
+	if (counter->lost || domain->reader < 0 || !(columns[column].types & meter->types))
+		return NAN;
+	return (double)counter->count * meter->unit * NSEC_PER_SEC /
+	       (double)(domain->read - domain->began);
+}
+
+void meter_next_interval(struct meter *meter)
+{
+	meter->began = meter->read;
+	for (struct domain *domain = meter->domains; domain < meter->domains + meter->nr_domains;
+	     domain++) {
+		domain->began = domain->reader < 0 ? meter->read : domain->read;
+		domain->marks = 0;
+		for (size_t i = 0; i < NR_COLUMNS; i++)
+			domain->counters[i] = (struct counter){ .last = domain->counters[i].last };
+	}
+}
+
+void meter_open(struct meter *meter)
+{
+	meter->dev = cli_check(pmcx_open(O_RDWR));
+	probe(meter);
+	cli_check(lib_uptime_init(meter->dev, &meter->uptime));
+	meter->domains = cli_allocated(calloc(meter->uptime.nr_cpus, sizeof(*meter->domains)));
+	cli_check(meter_read(meter));
+	meter_next_interval(meter);
+}
