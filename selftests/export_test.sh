@@ -24,8 +24,9 @@ test_the_defaults_take_two_counters()
 	assert_eq 1111 "$(up cycles)$(up instructions)"
 	assert_eq '' "$(series event_error)"
 	assert_eq "$(nproc)" "$(series 'cpu_events_total{event="cycles",cpu=' | wc -l)"
-	# Intel has fixed counters for both.
-	assert_eq "$(has intel && echo 0 || echo 2)" "$(pmcx info --json | jq .pool_used)"
+	# Intel has fixed counters for both, but the NMI watchdog takes that of cycles.
+	assert_eq "$(has intel && cat /proc/sys/kernel/nmi_watchdog || echo 2)" \
+		"$(pmcx info --json | jq .pool_used)"
 	has model || return 0
 	assert_near "$(total 'cpu_events_total{event="instructions"')" \
 		"$(of_cgroup instructions /)" 5
@@ -211,6 +212,46 @@ test_a_lost_counter_is_no_flat_line()
 	scrape
 	assert_eq 11 "$(up instructions)"
 	assert_match '^0\.[0-9]*[1-9]' "$(sample 'cpu_missed_seconds_total{event="instructions"')"
+}
+
+test_a_stuck_counter_is_no_flat_line()
+{
+	need pmu model disruptive
+	serve -e instructions
+	stick_counters
+	scrape
+	scrape
+	assert_down instructions 'counter is stuck'
+	assert_eq 1 "$(sample 'event_mark{event="instructions",scope="cpu",mark="stuck"}')"
+
+	modelctl stick 0
+	scrape
+	assert_eq 11 "$(up instructions)"
+}
+
+test_a_counter_that_another_tool_wrote_is_marked_and_counts_on()
+{
+	local retired='cpu_events_total{event="instructions:u",cpu="1"}' before
+
+	need pmu amd msr model disruptive
+	taskset -pc 0 $BASHPID >/dev/null
+	serve -e instructions:u
+	script_to_clear_selects 1
+	sh "$tmp/clear"
+	scrape
+	assert_eq 1 "$(sample 'event_mark{event="instructions:u",scope="cpu",mark="overwritten"}')"
+	before=$(sample "$retired")
+	taskset -c 1 loop 10000000
+	scrape
+	assert_between 10000000 $((10000000 + OVERHEAD)) $(($(sample "$retired") - before))
+}
+
+test_an_unsupported_event_past_the_budget_is_refused_as_such()
+{
+	need pmu amd
+	once -e cycles,instructions,branches,branch-misses,LLC-load-misses
+	assert_down LLC-load-misses 'not supported'
+	assert_eq 11 "$(up branch-misses)"
 }
 
 test_a_withdrawn_grant_ends_the_series()

@@ -128,6 +128,45 @@ test_one_type_of_core_is_marked_and_not_scaled()
 	assert_eq '<not counted>' "$(value cpu_atom/instructions/u)"
 }
 
+test_a_shared_counter_is_told_from_the_other_type_of_core()
+{
+	local events
+
+	need hybrid model
+	events=cpu_core/instructions/u,$(seq -s, -f 'cpu_core/event=0xb0,umask=%g/u' 14)
+	succeeds taskset -c 0 pmcx stat -j -e "$events" -- loop 48000000
+	assert_eq '["estimate"]' "$(jq -sc 'map(.marks[]) | unique' <<<"$err")"
+	assert_near 48000000 "$(jq -s '.[0]."counter-value"' <<<"$err")" 10
+
+	succeeds pmcx stat -j -e "$events" -- \
+		sh -c 'taskset -c 0 loop 24000000; taskset -c 3 loop 8000000'
+	assert_eq '["one-core-type","shared"]' "$(jq -sc '.[1].marks' <<<"$err")"
+
+	# A raw event is on both types, so all that its sum lacks, lacked a counter.
+	events=$(seq -s, -f 'r%02gb0:u' 7),r00c0:u,$(seq -s, -f 'r%02gb0:u' 8 14)
+	succeeds pmcx stat -j -e "$events" -- \
+		sh -c 'taskset -c 0 loop 32000000; taskset -c 3 loop 32000000'
+	assert_eq '["estimate"]' "$(jq -sc 'map(.marks[]) | unique' <<<"$err")"
+	assert_near 64000000 "$(jq -s '.[7]."counter-value"' <<<"$err")" 10
+}
+
+test_a_stuck_counter_gives_no_zero()
+{
+	need pmu model disruptive
+	stick_counters
+	count -e instructions,cycles -- loop 1000000
+	assert_match '^(<not counted>,,(instructions|cycles),[0-9]+,100\.00,,,stuck'$'\n?){2}$' "$err"
+}
+
+test_a_counter_that_another_tool_wrote_is_marked()
+{
+	need pmu amd msr model disruptive
+	script_to_clear_selects 1
+	count -C 1 -e instructions:u -- sh -c ". $tmp/clear; sleep 0.1; taskset -c 1 loop 10000000"
+	assert_match ',(estimate )?overwritten$' "$err"
+	assert_between 10000000 12000000 "$(value instructions:u)"
+}
+
 test_without_a_pmu_it_says_so_and_prints_no_count()
 {
 	local events

@@ -64,3 +64,17 @@ new_cgroup()
 	mkdir "$cgroup"
 	defer rmdir "$cgroup"
 }
+
+# stick_counters: until the case ends, no core counter counts.
+stick_counters()
+{
+	defer modelctl stick 0
+	modelctl stick 0xfff
+}
+
+# script_to_clear_selects CPU: write $tmp/clear, which does to AMD's counters what other tools do.
+script_to_clear_selects()
+{
+	set_knob /sys/module/msr/parameters/allow_writes on
+	printf "wrmsr -p $1 %s 0\n" 0xc001020{0,2,4,6,8,a} >"$tmp/clear"
+}
