@@ -149,7 +149,8 @@ TEST_F(qos, a_later_mount_ends_the_lease_and_resctrl_counts)
 	total_bytes();
 	bytes = total_bytes();
 	spin(1000000);
-	EXPECT_LT(bytes, total_bytes());
+	/* The model's share of those instructions; the kernel's own come on top. */
+	EXPECT_LE(bytes + 2000000ULL * 127 / 1024 * 64, total_bytes());
 
 	EXPECT_DENIED(HELD_BY_RESCTRL, pmcx_msr_read(self->dev, 1, QM_CTR, &value));
 	ASSERT_EQ(0, umount(RESCTRL));
