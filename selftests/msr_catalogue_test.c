@@ -162,6 +162,8 @@ TEST(a_register_is_present_exactly_where_the_cpu_has_it)
 		{ "HWP_REQUEST", false },
 		{ "OFFCORE_RSP_1", has("intel") },
 		{ "PERF_METRICS", has("intel") },
+		{ "L3_CBM15", has("abmc") },
+		{ "MBA_BW15", has("abmc") },
 		{ "SMBA_BW0", false },
 	};
 	const int dev = pmcx_open(O_RDONLY);

@@ -12,7 +12,6 @@
 setup()
 {
 	need root model disruptive msr
-	modprobe msr
 }
 
 test_the_rest_of_a_policy_loads_and_the_loss_is_told()
@@ -62,6 +61,28 @@ test_perf_keeps_its_extra_registers()
 	assert_eq 0x10001 "$out"
 	assert_eq "$before" "$(rdmsr -p 1 0x1a6)"
 	refused 1 'cannot be kept' pmcx write --keep -C 1 0x1a6=0x10001
+}
+
+test_allocation_is_under_the_lease_that_yields_to_resctrl()
+{
+	local writes=(-C 1 0xc91=0xf 0xc0000201=0x20 0xc81=1)
+
+	need abmc
+	site_policy 'write 0xc91' 'write 0xc0000201' 'write 0xc81'
+	succeeds as_user pmcx write "${writes[@]}" -- pmcx read -C 1 --hex 0xc91 0xc0000201 0xc81
+	assert_eq $'0xf\n0x20\n0x1' "$out"
+	assert_eq 'ffff 1000 0' "$(for msr in 0xc91 0xc0000201 0xc81; do rdmsr -p 1 $msr; done | xargs)"
+	refused 1 'PQR_ASSOC.*held by PID' pmcx write "${writes[@]}" -- pmcx write PQR_ASSOC=0 -- true
+	refused 1 'cannot be kept' pmcx write --keep "${writes[@]}"
+}
+
+test_a_mounted_resctrl_keeps_its_allocation()
+{
+	need abmc resctrl
+	mount -t resctrl resctrl /sys/fs/resctrl
+	defer umount /sys/fs/resctrl
+	refused 1 'L3_CBM1.*resctrl is mounted' pmcx write -C 1 0xc91=0xf -- true
+	refused 1 'MBA_BW1.*resctrl is mounted' pmcx write -C 1 0xc0000201=0x20 -- true
 }
 
 run_tests "$@"

@@ -370,13 +370,15 @@ static int percent_left(unsigned int count, unsigned int reads)
 /* Tracing makes each read as slow as it is in a VM. The model runs an instruction a nanosecond. */
 TEST_F(watch, a_plain_users_watches_get_a_tenth_of_a_cpu)
 {
+	/* The kernel with fault injection is so slow that only a few turns are seen. */
+	const int margin = has("faults") ? 6 : 2;
 	int alone;
 
 	NEED("amd energy icount tracefs disruptive");
 	alone = percent_left(0, 0);
 	ASSERT_EQ(0, write_text(READ_EVENT, "1"));
-	EXPECT_NEAR(alone - 10, percent_left(1, 94), 2);
-	EXPECT_NEAR(alone - 10, percent_left(3, 26), 2);
+	EXPECT_NEAR(alone - 10, percent_left(1, 94), margin);
+	EXPECT_NEAR(alone - 10, percent_left(3, 26), margin);
 	ASSERT_EQ(0, write_text(READ_EVENT, "0"));
 	close(open("/sys/kernel/tracing/trace", O_WRONLY | O_TRUNC));
 }
