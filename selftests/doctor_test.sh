@@ -105,6 +105,16 @@ test_a_counter_that_does_not_count()
 	assert_match 'FAIL +raw +counter 3 miscounted.*next: perf stat' "$out"
 }
 
+test_a_marked_count_of_the_pool_fails()
+{
+	need pmu model
+	set_knob /proc/sys/kernel/nmi_watchdog 0
+	defer modelctl stick 0
+	modelctl stick 0xffff
+	exits 1 pmcx doctor
+	assert_match 'FAIL +pool +1 of 1 counters miscounted a known loop.*: 0 instr' "$out"
+}
+
 test_the_docs()
 {
 	need pmu amd model
