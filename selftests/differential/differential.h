@@ -75,8 +75,9 @@ struct way {
  * @marks: those that name it as the cause, between spaces
  * @side_marks: those that are true of it too, but do not name it
  * @refusal: a pattern for errors that name it as the cause
+ * @late_scopes: as bits, those for which the subject may come to a CPU before the pool has
+ *	counters there. That calls for an estimate
  * @loss: the share of the work, in percent, that a marked number may lack
- * @moves: it takes the subject to another CPU
  * @busy: the subject keeps running while it strikes
  * @alone: it cannot share a trial with another
  */
@@ -89,8 +90,8 @@ struct disturbance {
 	const char *marks;
 	const char *side_marks;
 	const char *refusal;
+	unsigned int late_scopes;
 	unsigned int loss;
-	bool moves;
 	bool busy;
 	bool alone;
 };

@@ -416,7 +416,8 @@ static void hog(struct trial *trial)
 }
 
 #define OVERWRITTEN	.busy = true, .marks = "overwritten", .refusal = "*changed the register*"
-#define MOVED		.moves = true, .loss = 10
+#define TASKS		(BIT(THREAD) | BIT(PROCESS))
+#define MOVED		.late_scopes = TASKS, .loss = 10
 #define HOTPLUG		.after = all_online, .marks = "cpu-offline offline gap", \
 			.refusal = "*offline*", .loss = 10
 #define NO_ROOM		.marks = "estimate partial not-counted shared", .loss = 100, \
@@ -439,11 +440,11 @@ const struct disturbance disturbances[] = {
 	{ "move-real-time",	.strike = move_in_real_time, .busy = true, MOVED },
 	{ "spinner",		.strike = move_beside_spinner, MOVED, .alone = true },
 
-	{ "replug",		.strike = replug, HOTPLUG },
+	{ "replug",		.strike = replug, HOTPLUG, .late_scopes = TASKS | BIT(TREE) },
 	{ "unplug",		.strike = unplug_under_subject, .busy = true, HOTPLUG,
-				.moves = true, .alone = true },
+				.late_scopes = TASKS, .alone = true },
 	{ "plug",		.before = unplug_spare, .strike = plug_spare_and_move, HOTPLUG,
-				.moves = true, .alone = true },
+				.late_scopes = TASKS | BIT(TREE), .alone = true },
 	{ "late-cpus",		can_reload, .before = load_without_last_cpus, .strike = move,
 				.after = load_with_all_cpus, MOVED, .alone = true },
 	{ "suspend",		.strike = suspend, .marks = "suspended gap",

@@ -70,17 +70,16 @@ void take_count(struct result *result, const struct pmcx_count *count)
 	add_status(result, status & ~PMCX_COUNT_PARTIAL);
 }
 
-/* The pool has counters only where a task may run, and needs a moment to follow it. */
-static bool must_follow(const struct trial *trial)
+static bool pool_may_be_late(const struct trial *trial, const struct disturbance *disturbance)
 {
-	return trial->way->scope <= PROCESS && trial->who != MEMBER;
+	return disturbance->late_scopes & BIT(trial->way->scope) && trial->who != MEMBER;
 }
 
 static bool is_cause(const struct trial *trial, const char *mark)
 {
 	for_each_disturbance(each, trial)
 		if (listed(each->marks, mark) ||
-		    (each->moves && must_follow(trial) && listed("estimate partial", mark)))
+		    (pool_may_be_late(trial, each) && listed("estimate partial", mark)))
 			return true;
 	return trial->way->one_core_type && trial->left_big_cores && !strcmp(mark, "one-core-type");
 }
