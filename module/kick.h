@@ -7,7 +7,7 @@
 
 #include "compat.h"
 
-/* For all of the module's work. Unbound, since a real-time task may never leave a CPU. */
+/* For the module's work. Unbound, since a real-time task may never leave a CPU. */
 extern struct workqueue_struct *pmcx_wq;
 
 /* Work that an NMI or a scheduler probe may ask for, where queue_work() could deadlock. */

@@ -246,9 +246,8 @@ TEST_F(pool, a_real_time_task_is_followed_as_soon_as_it_arrives)
 
 	count = first_count(set);
 	EXPECT_EQ(PMCX_COUNT_PARTIAL, count.status);
-	/* The rig's CPUs take turns of some milliseconds. */
-	EXPECT_NEAR(rounds / 2, rounds / 2 + 1000, count.value);
-	EXPECT_NEAR(rounds - rounds / 20, rounds / 10, pmcx_count_estimate(&count));
+	EXPECT_NEAR(rounds - rounds / 50, rounds / 50, count.value);
+	EXPECT_NEAR(rounds - rounds / 50, rounds / 25, pmcx_count_estimate(&count));
 }
 
 TEST_F(pool, a_narrowed_descriptor_gets_no_counter_on_other_cpus)

@@ -85,8 +85,7 @@ struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options)
 	};
 	fd = lib_ioctl(dev, PMCX_SET_OPEN, &request.header);
 	if (fd == -ERANGE)
-		return lib_null(lib_context(fd, ours.nr_events > PMCX_MAX_EVENTS ?
-						"too many events" : "too many cgroups"));
+		return lib_null(lib_context(fd, "too many events"));
 	if (fd < 0)
 		return lib_null(fd);
 

@@ -35,9 +35,14 @@ int __init pmcx_counter_init(void)
 		goto exit_meter;
 	pmcx_moves_init();
 	pmcx_probes_init();
-	pmcx_pool_init();
+	err = pmcx_pool_init();
+	if (err)
+		goto exit_probes;
 	return 0;
 
+exit_probes:
+	pmcx_probes_exit();
+	pmcx_roster_exit();
 exit_meter:
 	pmcx_meter_exit();
 exit_event:

@@ -4,14 +4,15 @@
  * some set has claimed there. Pinned counters outrank all others in perf, so
  * the pool keeps to a budget.
  */
+#include <linux/kthread.h>
 #include <linux/slab.h>
 
 #include "caps.h"
+#include "compat.h"
 #include "cores.h"
 #include "counter.h"
 #include "event.h"
 #include "ioctl.h"
-#include "kick.h"
 #include "meter.h"
 #include "overwrite.h"
 #include "pool.h"
@@ -53,8 +54,14 @@ static LIST_HEAD(claims);
 static u32 site_budget = PMCX_DEFAULT_BUDGET;
 static bool pool_asleep;
 
-static void repair(struct work_struct *work);
-static DECLARE_DELAYED_WORK(retry_work, repair);
+/*
+ * Counts are lost until a repair has run. The scheduler wakes a real-time thread on a
+ * CPU where it can run at once; a workqueue's may wait behind the counted task.
+ */
+static struct kthread_worker *repairer;
+static struct kthread_work repair_work;
+static struct kthread_delayed_work retry_work;
+static struct irq_work repair_irq;
 
 #define for_each_slot(slot, slots)						\
 	for (unsigned long __rest = (slots) & ~BIT(PMCX_SLOT_CLOCK);		\
@@ -173,7 +180,7 @@ static void update_cpu(unsigned int cpu)
 		run = pmcx_meter_connect(cpu, run, events);
 	release_others(cpu, run);
 	if (hopeful & ~run)
-		queue_delayed_work(pmcx_wq, &retry_work, RETRY_DELAY);
+		kthread_queue_delayed_work(repairer, &retry_work, RETRY_DELAY);
 	cond_resched();
 }
 
@@ -396,18 +403,21 @@ void pmcx_pool_info(struct pmcx_info *info)
 	mutex_unlock(&pmcx_pool_lock);
 }
 
-static void repair(struct work_struct *work)
+static void repair(struct kthread_work *work)
 {
 	mutex_lock(&pmcx_pool_lock);
 	update_all();
 	mutex_unlock(&pmcx_pool_lock);
 }
 
-static struct pmcx_kick repair_kick;
+static void queue_repair(struct irq_work *work)
+{
+	kthread_queue_work(repairer, &repair_work);
+}
 
 void pmcx_pool_kick(void)
 {
-	pmcx_kick(&repair_kick);
+	irq_work_queue(&repair_irq);
 }
 
 /* Asks for counters on @cpu. Returns false if the claim has no business there. */
@@ -432,15 +442,26 @@ static void power_changed(struct pmcx_power_watch *watch, bool asleep)
 
 static struct pmcx_power_watch pool_watch;
 
-void __init pmcx_pool_init(void)
+int __init pmcx_pool_init(void)
 {
-	pmcx_kick_init(&repair_kick, repair);
+	repairer = kthread_create_worker(0, "pmcx_pool");
+	if (IS_ERR(repairer))
+		return PTR_ERR(repairer);
+	sched_set_fifo_low(repairer->task);
+	/* Newer kernels leave it asleep. */
+	wake_up_process(repairer->task);
+
+	kthread_init_work(&repair_work, repair);
+	kthread_init_delayed_work(&retry_work, repair);
+	repair_irq = IRQ_WORK_INIT_HARD(queue_repair);
 	pmcx_power_watch(&pool_watch, power_changed);
+	return 0;
 }
 
 void pmcx_pool_exit(void)
 {
 	pmcx_power_unwatch(&pool_watch);
-	pmcx_kick_flush(&repair_kick);
-	cancel_delayed_work_sync(&retry_work);
+	irq_work_sync(&repair_irq);
+	kthread_cancel_delayed_work_sync(&retry_work);
+	kthread_destroy_worker(repairer);
 }

@@ -51,7 +51,7 @@ bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu);
 void pmcx_pool_kick(void);
 
 void pmcx_pool_info(struct pmcx_info *info);
-void pmcx_pool_init(void);
+int pmcx_pool_init(void);
 void pmcx_pool_exit(void);
 
 #endif

@@ -6,7 +6,7 @@
 #include <linux/pmcx/base.h>
 
 #define PMCX_MAX_EVENTS		64
-#define PMCX_MAX_CGROUPS	16384
+#define PMCX_MAX_CGROUPS	16384	/* that have rows, below the top one */
 
 #define PMCX_EXCLUDE_USER	(1U << 0)
 #define PMCX_EXCLUDE_KERNEL	(1U << 1)
