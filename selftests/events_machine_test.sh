@@ -13,6 +13,14 @@ configs()
 	jq -r '"\(.type) \(.config)"'
 }
 
+# joined EVENT...: one list, for which pmcx reads sysfs once.
+joined()
+{
+	local IFS=,
+
+	echo "$*"
+}
+
 # encodings FILE ARGUMENT...: for each of $names, the unit and the configs that pmcx encode prints.
 encodings()
 {
@@ -49,8 +57,8 @@ test_each_zen_table_agrees_with_perf()
 		mapfile -t terms < <(cut -d' ' -f2 "$tmp/events")
 		assert_between "$least" 1000 ${#names[@]}
 
-		encodings "$tmp/names" --cpuid "AuthenticAMD-$cpu" "${names[@]}"
-		encodings "$tmp/terms" --cpuid "AuthenticAMD-$cpu" "${terms[@]}"
+		encodings "$tmp/names" --cpuid "AuthenticAMD-$cpu" "$(joined "${names[@]}")"
+		encodings "$tmp/terms" --cpuid "AuthenticAMD-$cpu" "$(joined "${terms[@]}")"
 		diff "$tmp/terms" "$tmp/names"
 	done <<-'EOF'
 		23-1 183
@@ -75,8 +83,8 @@ test_this_intel_cpu_s_names_agree_with_perf()
 	mapfile -t terms < <(cut -d' ' -f2 "$tmp/events")
 	assert_between 380 1000 ${#names[@]}
 
-	encodings "$tmp/terms" "${terms[@]}"
-	encodings "$tmp/names" "${names[@]}"
+	encodings "$tmp/terms" "$(joined "${terms[@]}")"
+	encodings "$tmp/names" "$(joined "${names[@]}")"
 	diff "$tmp/terms" "$tmp/names"
 }
 
@@ -141,10 +149,10 @@ test_cpuid_gives_what_this_cpu_gets()
 	if has intel; then
 		names+=(ref-cycles bus-cycles)
 	fi
-	succeeds pmcx encode --cpuid "$cpu" "${names[@]}"
+	succeeds pmcx encode --cpuid "$cpu" "$(joined "${names[@]}")"
 	mv "$tmp.out" "$tmp/by-model"
 	assert_between ${#names[@]} $((2 * ${#names[@]})) "$(wc -l <"$tmp/by-model")"
-	succeeds pmcx encode "${names[@]}"
+	succeeds pmcx encode "$(joined "${names[@]}")"
 	diff "$tmp/by-model" "$tmp.out"
 }
 

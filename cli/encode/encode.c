@@ -43,9 +43,11 @@ static struct pmcx_events *parse_as_raw(const char *cpuid, const struct pmcx_eve
 	struct pmcx_event named;
 	const char *name;
 
+	if (event->type != PERF_TYPE_HARDWARE)
+		return NULL;
 	for (unsigned int i = 0; (name = pmcx_event_name(i)); i++) {
-		if (pmcx_event_lookup(name, &named) && named.type == PERF_TYPE_HARDWARE &&
-		    event->type == named.type && event->config == named.config) {
+		if (pmcx_event_lookup(name, &named) && event->type == named.type &&
+		    event->config == named.config) {
 			snprintf(text, sizeof(text), "cpu/%s/", name);
 			return parse(cpuid, text);
 		}
