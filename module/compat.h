@@ -73,6 +73,11 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 #define file_user_path(file)	(&(file)->f_path)
 #endif
 
+#ifndef HAVE_FILE_OPEN_ROOT_MNT
+#define file_open_root_mnt(mnt, name, flags, mode) \
+	file_open_root((mnt)->mnt_root, mnt, name, flags, mode)
+#endif
+
 /* Before 5.11, a page that is charged to a cgroup cannot be mapped. */
 #ifdef HAVE_PAGE_KMEMCG
 #define PMCX_GFP_MAPPABLE	GFP_KERNEL

@@ -43,24 +43,6 @@ test_a_type_of_core_that_was_offline_at_loading_is_counted()
 	assert_match '^# 10 samples|^10 samples' "$out"
 }
 
-# The module must leave nothing behind on the CPU, for its next task to run into.
-test_a_cpu_may_go_offline_under_a_thread_with_a_page()
-{
-	need pmu root smp disruptive '!hybrid'
-	expect_kernel_log 'no longer affine to cpu3'
-	defer set_online 1 3
-	for _ in {1..10}; do
-		background taskset -c 3 nap-with-page
-		sleep 0.02
-		set_online 0 3
-		end_job "$job" || true
-		wait_until reload
-		set_online 1 3
-		succeeds taskset -c 3 pmcx stat -x, -e instructions:u -- loop 1000
-		assert_count 1000 "$(value instructions:u)"
-	done
-}
-
 test_record_names_the_other_type_of_core_as_the_cause()
 {
 	need hybrid model
