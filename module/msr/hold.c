@@ -36,14 +36,15 @@ int pmcx_hold_check(const struct pmcx_client *client, const struct pmcx_step *st
 	const struct pmcx_held *held;
 	unsigned long key;
 
-	for_each_held_like(step->reg, step->op.msr, domain, key, held) {
+	/* Only a descendant can have come after the client's own record. */
+	held = xa_load(&pmcx_hold_index, key_of(step->op.msr, domain, client->depth));
+	if (held && held->client == client && !READ_ONCE(client->nr_children))
+		return 0;
+
+	for_each_held_like(step->reg, step->op.msr, domain, key, held)
 		if (!pmcx_client_within(client, held->client))
 			return pmcx_deny(step, PMCX_REASON_HELD, pmcx_holder_pid(held->client),
 					 why);
-		/* Any further record would be an ancestor's or a descendant's. */
-		if (held->client == client && !READ_ONCE(client->nr_children))
-			break;
-	}
 	return 0;
 }
 
