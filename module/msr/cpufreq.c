@@ -7,23 +7,14 @@
 #include "check.h"
 #include "cpufreq.h"
 
-#define PSTATE_CTL	0xc0010062
-#define CPPC_REQ	0xc00102b3
-
-static bool is_request(u32 msr)
-{
-	return msr == PSTATE_CTL || msr == CPPC_REQ || msr == MSR_IA32_PERF_CTL ||
-	       msr == MSR_HWP_REQUEST;
-}
-
 /* The one that the driver in use writes. */
 static u32 driven_msr(void)
 {
 	u64 hwp;
 
 	if (pmcx_caps.vendor == PMCX_VENDOR_AMD)
-		return str_has_prefix(cpufreq_get_current_driver(), "amd-pstate") ? CPPC_REQ :
-										    PSTATE_CTL;
+		return str_has_prefix(cpufreq_get_current_driver(), "amd-pstate") ?
+		       PMCX_CPPC_REQ : MSR_AMD_PERF_CTL;
 	if (pmcx_reg_find(MSR_PM_ENABLE)->present && pmcx_rdmsr(MSR_PM_ENABLE, &hwp) && hwp)
 		return MSR_HWP_REQUEST;
 	return MSR_IA32_PERF_CTL;
@@ -42,14 +33,14 @@ static bool is_dynamic(const struct cpufreq_policy *policy, u32 msr)
 	return policy->policy == CPUFREQ_POLICY_POWERSAVE && msr == MSR_IA32_PERF_CTL;
 }
 
-int pmcx_cpufreq_check(const struct pmcx_step *step, struct pmcx_refusal *why)
+int pmcx_cpufreq_check_request(const struct pmcx_step *step, struct pmcx_refusal *why)
 {
 	const u32 msr = step->op.msr;
 	struct cpufreq_policy *policy;
 	bool driven;
 
 	/* The reference to a policy keeps its driver, and its lock the governor. */
-	policy = is_request(msr) ? cpufreq_cpu_get(step->op.cpu) : NULL;
+	policy = cpufreq_cpu_get(step->op.cpu);
 	if (!policy)
 		return 0;
 	down_read(&policy->rwsem);
