@@ -21,6 +21,7 @@
 #define COUNTING	(1ULL << 62)
 #define UNAVAILABLE	(1ULL << 62)
 #define RESCTRL		"/sys/fs/resctrl"
+#define ELSEWHERE	"/tmp/resctrl"
 #define GROUP		RESCTRL "/mon_groups/test"
 
 SCENE(qos, "abmc model");
@@ -182,19 +183,19 @@ TEST_F(qos, what_resctrl_has_written_since_its_mount_stays)
 /* resctrl finds the bit set, and so writes nothing. */
 TEST_F(qos, abmc_stays_on_if_resctrl_has_switched_to_it)
 {
-	const char *mode = RESCTRL "/info/L3_MON/mbm_assign_mode";
+	const char *mode = ELSEWHERE "/info/L3_MON/mbm_assign_mode";
 	bool switched;
 
 	NEED("resctrl");
 	ASSERT_DONE(start_counting(self->dev));
-	ASSERT_EQ(0, mount("resctrl", RESCTRL, "resctrl", 0, NULL));
+	ASSERT_EQ(0, mkdir(ELSEWHERE, 0755) ?: mount("resctrl", ELSEWHERE, "resctrl", 0, NULL));
 	/* A kernel before 6.18 cannot. */
 	switched = !write_text(mode, "mbm_event\n");
 	close(self->dev);
 	EXPECT_EQ(switched, peek(1, EXT_CFG));
 	EXPECT_EQ(0x7fU, peek(1, EVT_CFG));
 	write_text(mode, "default\n");
-	ASSERT_EQ(0, umount(RESCTRL));
+	ASSERT_EQ(0, umount(ELSEWHERE) ?: rmdir(ELSEWHERE));
 }
 
 TEST_HARNESS_MAIN

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/fs_context.h>
+#include <linux/mount.h>
 #include <linux/sched.h>
 #include <linux/workqueue.h>
 
+#include "compat.h"
 #include "lock.h"
 #include "resctrl.h"
 
 #define POLL_JIFFIES	(HZ / 10)
 
 /* Since Linux 6.18. The mode that is in force comes first. */
-#define ASSIGN_MODE	"/sys/fs/resctrl/info/L3_MON/mbm_assign_mode"
+#define ASSIGN_MODE	"info/L3_MON/mbm_assign_mode"
 #define ABMC_MODE	"[mbm_event]"
 
 static struct file_system_type *resctrl __ro_after_init;
@@ -43,20 +46,47 @@ bool pmcx_resctrl_has_task_in(u32 rmid, u32 closid)
 #endif
 }
 
-/* In a worker, because a task that closes the device as it exits has no root directory. */
-static void read_mode(struct work_struct *work)
+static void mount_super(struct super_block *super, void *data)
 {
-	struct file *file = filp_open(ASSIGN_MODE, O_RDONLY, 0);
+	struct vfsmount **mount = data;
+	struct fs_context *context = fs_context_for_mount(resctrl, SB_KERNMOUNT);
+
+	if (IS_ERR(context))
+		return;
+	context->root = super->s_root;
+	*mount = vfs_create_mount(context);
+	context->root = NULL;
+	put_fs_context(context);
+}
+
+static bool is_in_abmc_mode(struct vfsmount *mount)
+{
+	struct file *file = file_open_root_mnt(mount, ASSIGN_MODE, O_RDONLY, 0);
 	char mode[sizeof(ABMC_MODE)] = "";
 	loff_t start = 0;
 
-	if (!IS_ERR(file)) {
-		kernel_read(file, mode, sizeof(mode) - 1, &start);
-		fput(file);
-		/* Or umount would find it busy. */
-		flush_delayed_fput();
-	}
-	WRITE_ONCE(uses_abmc, !strcmp(mode, ABMC_MODE));
+	if (IS_ERR(file))
+		return false;
+	kernel_read(file, mode, sizeof(mode) - 1, &start);
+	fput(file);
+	/* Or resctrl would outlast its umount. */
+	flush_delayed_fput();
+	return !strcmp(mode, ABMC_MODE);
+}
+
+/*
+ * Through a mount of its own, since the user's may be anywhere. That needs
+ * namespaces, which a task that closes the device as it exits has given up.
+ */
+static void read_mode(struct work_struct *work)
+{
+	struct vfsmount *mount = NULL;
+
+	iterate_supers_type(resctrl, mount_super, &mount);
+	if (IS_ERR_OR_NULL(mount))
+		return;
+	WRITE_ONCE(uses_abmc, is_in_abmc_mode(mount));
+	mntput(mount);
 }
 
 static DECLARE_WORK(mode_work, read_mode);

@@ -1,0 +1,4 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/fs.h>
+
+void *probe = file_open_root_mnt;
