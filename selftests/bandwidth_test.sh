@@ -13,6 +13,8 @@ readonly CPUS=/sys/devices/system/cpu
 
 # The most instructions that a domain retires to start a loop, end it, and serve its timers.
 KERNEL=1500000
+# The kernel with fault injection also has KASAN and lockdep.
+! has faults || KERNEL=7000000
 
 setup()
 {
@@ -45,7 +47,7 @@ test_a_known_loop_gives_its_bytes_in_its_own_domain()
 	need abmc model disruptive
 	succeeds pmcx bandwidth --json -- taskset -c 3 loop 100000000
 	assert_instructions 100000000 2-3
-	assert_between 0 5000000 "$(field 0-1 '.local_reads * .time / 4 | round')"
+	assert_between 0 $((3 * KERNEL)) "$(field 0-1 '.local_reads * .time / 4 | round')"
 	# shellcheck disable=SC2016 # for jq
 	assert_eq '[6400,3200,600,1600,800,100,12700]' \
 		"$(field 2-3 '.write_backs as $one | [del(.time, .cpus)[] / $one * 100 | round]')"
@@ -54,7 +56,7 @@ test_a_known_loop_gives_its_bytes_in_its_own_domain()
 # Each loop is 0.3 turns of 44 bits. The timers of forty idle seconds add a little.
 test_a_long_command_outlasts_the_counters_wrap()
 {
-	need abmc model disruptive
+	need abmc model disruptive '!faults'
 	defer modelctl traffic 1
 	modelctl traffic $((1 << 21))
 	succeeds pmcx bandwidth --json -- \
