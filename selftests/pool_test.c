@@ -221,8 +221,10 @@ TEST_F(pool, an_encoding_without_a_counter_is_refused)
 
 TEST_F(pool, an_event_that_the_cpu_lacks_is_named_even_past_the_budget)
 {
-	const struct pmcx_event lacking = { PERF_TYPE_HARDWARE, PMCX_EXCLUDE_KERNEL,
-					    PERF_COUNT_HW_STALLED_CYCLES_BACKEND };
+	const struct pmcx_event lacking = {
+		PERF_TYPE_HARDWARE, PMCX_EXCLUDE_KERNEL,
+		has("amd") ? PERF_COUNT_HW_BUS_CYCLES : PERF_COUNT_HW_STALLED_CYCLES_BACKEND,
+	};
 
 	ASSERT_NE(NULL, open_distinct(self->info.pool_budget, PMCX_SET_POOL_ONLY));
 	EXPECT_EQ(NULL, open_set(NULL, .events = &lacking, .nr_events = 1,
@@ -359,6 +361,8 @@ TEST_F(cpus, an_uncore_event_counts_once_in_each_domain)
 	EXPECT_EQ(NULL, open_set(NULL, .events = &accesses, .nr_events = 1));
 	EXPECT_EQ(PMCX_REASON_NOT_PER_TASK, last_reason());
 
+	/* The kernel takes the probes of earlier sets off meanwhile. */
+	sleep(1);
 	set = open_set(NULL, .events = &accesses, .nr_events = 1, .scope = PMCX_SCOPE_CPUS,
 		       .flags = variant->flags);
 	ASSERT_NE(NULL, set);
