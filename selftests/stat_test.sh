@@ -91,7 +91,8 @@ test_user_and_kernel_mode_add_up()
 	ours=$(value instructions:k)
 	assert_near "$(value instructions)" $(($(value instructions:u) + ours)) 1
 
-	has perf '!hybrid' || return 0
+	# The checks of a debugging kernel work in bursts, so no two runs agree there.
+	has perf '!hybrid' '!faults' || return 0
 	succeeds perf stat -x, -e instructions:k -- "${copy[@]}"
 	assert_near "$(value instructions:k)" "$ours" 5
 }

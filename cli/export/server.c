@@ -302,13 +302,13 @@ void server_run(int listener, struct text (*scrape)(void))
 	announce(listener);
 
 	while (!cli_child_interrupted()) {
-		uint64_t ns;
+		struct timespec timeout;
 
 		if (nr_waiting && !rest_left())
 			make_page();
 		MHD_run(daemon);
-		ns = time_to_sleep(daemon);
-		cli_poll(&events, 1, &(struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC });
+		timeout = cli_timespec(time_to_sleep(daemon));
+		cli_poll(&events, 1, &timeout);
 	}
 	/* The library does not stop with suspended connections. */
 	resume_clients();

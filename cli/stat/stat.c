@@ -52,10 +52,7 @@ static bool wait_until(struct run *run, uint64_t deadline)
 	const bool awaiting = run->nr_awaited;
 
 	for (uint64_t time = cli_now(); time < deadline; time = cli_now()) {
-		const struct timespec left = {
-			.tv_sec = (deadline - time) / NSEC_PER_SEC,
-			.tv_nsec = (deadline - time) % NSEC_PER_SEC,
-		};
+		const struct timespec left = cli_timespec(deadline - time);
 
 		if ((run->counting->poll ?: cli_poll)(run->awaited, run->nr_awaited, &left) > 0)
 			forget_exited(run);

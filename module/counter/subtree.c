@@ -185,9 +185,10 @@ static void add_guest(struct cgroup_node *node, struct cgroup_node *host, bool u
 	node->unlisted = unlisted;
 	host->users++;
 	pmcx_link_add(&node->link, node->cgroup, host->tally);
-	/* Pairs with the sync, which looks at the heir's cgroup without the table's lock. */
-	if (!unlisted)
-		smp_store_release(&host->heir, node);
+	if (unlisted)
+		return;
+	/* Pairs with is_vacant(), which looks at the heir's cgroup without the table's lock. */
+	smp_store_release(&host->heir, node);
 }
 
 static void mark_missed(struct cgroup_node *row)
