@@ -48,7 +48,7 @@ test_groups_and_custom_events_count()
 	new_cgroup job
 	loop_in job 20000000
 	scrape
-	assert_between 20000000 30000000 "$(of_cgroup instructions /job)"
+	assert_between 20000000 21000000 "$(of_cgroup instructions /job)"
 	assert_near "$(of_cgroup instructions /job)" "$(of_cgroup retired /job)" 1
 	! has model || assert_near $((2 * $(of_cgroup retired /job))) "$(of_cgroup tocks /job)" 1
 	assert_eq 11 "$(up moves)"
