@@ -30,7 +30,8 @@ int pmcx_client_require(const struct pmcx_client *client, u32 rights, u32 index,
 int pmcx_client_require_admin(const struct pmcx_client *client, struct pmcx_refusal *why)
 {
 	if (client->read_only)
-		return pmcx_refuse(why, PMCX_REASON_READ_ONLY, PMCX_NO_INDEX, PMCX_OPENED_READ_ONLY);
+		return pmcx_refuse(why, PMCX_REASON_READ_ONLY, PMCX_NO_INDEX,
+				   PMCX_OPENED_READ_ONLY);
 	if (client->capable & ~pmcx_client_rights(client) & PMCX_RIGHT_RAWIO)
 		return pmcx_refuse(why, PMCX_REASON_NARROWED, PMCX_NO_INDEX, PMCX_NARROWED_ADMIN);
 	return pmcx_client_require(client, PMCX_RIGHT_RAWIO, PMCX_NO_INDEX, why);

@@ -102,7 +102,7 @@ static const char *format_of(const struct pmcx_refusal *why)
 	if (why->reason == PMCX_REASON_NO_PRIVILEGE && why->detail & PMCX_RIGHT_SYSTEM)
 		return "needs CAP_PERFMON or the site's system grant; run as root";
 	if (why->reason == PMCX_REASON_NARROWED && why->detail == PMCX_NARROWED_ADMIN)
-		return "a narrowed descriptor cannot keep a write, load a policy or revoke; do it outside the job";
+		return "a narrowed descriptor, such as a job's, cannot keep, load or revoke";
 	if (why->detail && why->reason < ARRAY_SIZE(detailed) && detailed[why->reason])
 		return detailed[why->reason];
 	if (why->reason < ARRAY_SIZE(formats) && formats[why->reason])

@@ -190,6 +190,6 @@ int pmcx_hold_revoke(int dev, pid_t pid)
 	const int err = lib_ioctl(dev, PMCX_HOLD_REVOKE, &revoke.header);
 
 	if (err == -ESRCH && pid == PMCX_PID_UNSEEN)
-		return lib_reword(err, "the holder is in another PID namespace; revoke it from there");
+		return lib_reword(err, "the holder is in another PID namespace; revoke it there");
 	return err == -ESRCH ? lib_reword(err, "PID %d holds nothing; see: pmcx info", pid) : err;
 }

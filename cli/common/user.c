@@ -61,7 +61,7 @@ static bool reset_environment(const struct passwd *user, const char *preserved)
 
 void cli_become_user(const struct passwd *user, const char *preserved)
 {
-	umask(umask(0) | S_IWGRP | S_IWOTH);
+	umask(umask(0) | 0022);
 	if (setuid(user->pw_uid) || !reset_environment(user, preserved))
 		cli_die("cannot become %s: %m", user->pw_name);
 }

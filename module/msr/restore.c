@@ -27,10 +27,11 @@ static u64 field_of(const struct pmcx_held *held, u64 changed)
 	return bytes & held->mask;
 }
 
-/* The holder's records that may be of the same instance, @held among them. */
-#define for_each_twin(held, key, twin) \
-	for_each_held_like((held)->reg, (held)->msr, (held)->domain, key, twin) \
-		if (twin->client != (held)->client || twin->parked) {} else
+/* Of the records that may be of the same instance, the holder's own that are in force. */
+static bool is_twin(const struct pmcx_held *held, const struct pmcx_held *other)
+{
+	return other->client == held->client && !other->parked;
+}
 
 /* CPUs may share a register of unknown domain, so a value from any of them is ours. */
 static bool is_ours(const struct pmcx_held *held, u64 field, u64 value)
@@ -40,8 +41,8 @@ static bool is_ours(const struct pmcx_held *held, u64 field, u64 value)
 
 	if (!((value ^ held->last) & field))
 		return true;
-	for_each_twin(held, key, twin)
-		if (!((value ^ twin->last) & field) && !(field & ~twin->mask))
+	for_each_held_like(held->reg, held->msr, held->domain, key, twin)
+		if (is_twin(held, twin) && !((value ^ twin->last) & field) && !(field & ~twin->mask))
 			return true;
 	return false;
 }
@@ -58,7 +59,8 @@ static void judge(struct pmcx_held *held, u64 value)
 	u64 rest, field, lost = 0;
 
 	/* resctrl writes whole registers, whose fields may happen to equal the holder's. */
-	if (pmcx_lease_yields(held->reg->lease) && (value ^ held->last) & pmcx_reg_steady(held->reg))
+	if (pmcx_lease_yields(held->reg->lease) &&
+	    (value ^ held->last) & pmcx_reg_steady(held->reg))
 		lost = held->mask;
 	for (rest = held->mask & ~lost; rest; rest &= ~field) {
 		field = field_of(held, rest & changed ?: BIT_ULL(__ffs64(rest)));
@@ -153,8 +155,8 @@ bool pmcx_held_undo(struct pmcx_held *held)
 
 	/* Undoing one would look to the others like someone else's write. */
 	if (held->reg->domain == PMCX_DOMAIN_UNKNOWN && !held->judged) {
-		for_each_twin(held, key, twin)
-			if (!twin->judged)
+		for_each_held_like(held->reg, held->msr, held->domain, key, twin)
+			if (is_twin(held, twin) && !twin->judged)
 				pmcx_call_on(pmcx_held_cpu(twin, PMCX_NO_CPU), judge_here, twin);
 	}
 	if (!held->mask && !held->skipped)
