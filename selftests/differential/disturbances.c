@@ -433,7 +433,7 @@ const struct disturbance disturbances[] = {
 				.loss = 100 },
 	{ "pool-spoilt",	may_use_pool, .before = spoil_pool, .marks = "overwritten" },
 	{ "stuck",		truth_is_the_models, .before = stick, .after = unstick,
-				.marks = "stuck", .alone = true },
+				.marks = "stuck", .refusal = "*stuck*", .alone = true },
 
 	{ "move",		.strike = move, .busy = true, MOVED },
 	{ "move-isolated",	.strike = isolate, .busy = true, MOVED },
