@@ -31,6 +31,9 @@ enum scope { THREAD, PROCESS, TREE, CPUS };
 
 enum hardware { CORE_PMU, MPERF, ABMC };
 
+/* Also the exit status of a trial. VAGUE: it agrees with a truth that proves too little. */
+enum verdict { PASSED, FAILED, VAGUE };
+
 struct trial;
 
 /**
@@ -136,6 +139,7 @@ struct result {
  * @who: who counts
  * @mode: what the subject mostly runs in
  * @disturbances: ends with NULL
+ * @effort: multiplies the subject's work
  * @cpu: where the subject is
  * @left_big_cores: the subject has been on a CPU other than 1
  * @more_events: to be counted beside the one that is judged
@@ -151,6 +155,7 @@ struct trial {
 	enum mode mode;
 	const struct disturbance *disturbances[MAX_DISTURBANCES + 1];
 
+	unsigned int effort;
 	int cpu;
 	bool left_big_cores;
 	unsigned int more_events;
@@ -176,7 +181,7 @@ void settle(void);
 #define order(trial, type, argument)	tell(&(trial)->subject, (trial)->mode, type, argument)
 void work(struct trial *trial);
 void join_cgroup(const struct trial *trial, const char *path);
-bool run_trial(struct trial *trial, const uint64_t start[NR_MODES]);
+enum verdict run_trial(struct trial *trial, const uint64_t start[NR_MODES]);
 
 /* truth.c */
 struct truth {
@@ -202,6 +207,6 @@ struct truth truth_get(void);
 void add_mark(struct result *result, const char *name);
 void add_status(struct result *result, uint32_t status);
 void take_count(struct result *result, const struct pmcx_count *count);
-bool judge(const struct trial *trial);
+enum verdict judge(const struct trial *trial);
 
 #endif

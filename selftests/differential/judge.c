@@ -158,22 +158,22 @@ static const char *fault_of_number(const struct trial *trial, struct truth truth
 		return fault_of_marks(trial) ?: fault_of_marked(trial, truth);
 	if (result->value < truth.low || result->value > truth.high)
 		return "wrong, and not marked";
-	return truth.high - truth.low > truth.low * WIDEST_TRUTH ? "the truth is too vague" : NULL;
+	return NULL;
 }
 
-static bool judge_refusal(const struct trial *trial)
+static enum verdict judge_refusal(const struct trial *trial)
 {
 	const char *text = trial->result.refusal;
 
 	printf("refused: %.*s", (int)strcspn(text, "\n"), text);
 	for_each_disturbance(each, trial)
 		if (each->refusal && !fnmatch(each->refusal, text, FNM_EXTMATCH))
-			return true;
+			return PASSED;
 	printf(": FAILED: that is not the cause");
-	return false;
+	return FAILED;
 }
 
-static bool judge_number(const struct trial *trial)
+static enum verdict judge_number(const struct trial *trial)
 {
 	const struct result *result = &trial->result;
 	const struct truth truth = truth_get();
@@ -184,16 +184,22 @@ static bool judge_number(const struct trial *trial)
 		printf(" (%s)", result->marks);
 	if (result->guessed)
 		printf(" (%.0f counted)", result->value - result->guessed);
-	if (fault)
+	if (fault) {
 		printf(": FAILED: %s", fault);
-	return !fault;
+		return FAILED;
+	}
+	if (*result->marks || truth.high - truth.low <= truth.low * WIDEST_TRUTH)
+		return PASSED;
+	printf(": too vague");
+	return VAGUE;
 }
 
 /* Prints the rest of the trial's line. */
-bool judge(const struct trial *trial)
+enum verdict judge(const struct trial *trial)
 {
-	const bool passed = *trial->result.refusal ? judge_refusal(trial) : judge_number(trial);
+	const enum verdict verdict = *trial->result.refusal ? judge_refusal(trial) :
+							      judge_number(trial);
 
 	putchar('\n');
-	return passed;
+	return verdict;
 }

@@ -22,6 +22,11 @@
 
 #define MAX_TRIALS	4096
 #define NAME_MAX_LENGTH	96
+#define MAX_EFFORT	9
+
+/* What a trial in a job, which is a new program, needs besides its name and the seed. */
+#define JOB_VARIABLE	"DIFFERENTIAL_JOB"
+#define JOB_FORMAT	"%u %" SCNu64 " %" SCNu64
 
 /* Of the guest's time, which passes quickly while nothing runs. */
 #define TRIAL_SECONDS	20
@@ -30,6 +35,7 @@ static const char *const who_names[] = { "root", "member", "job" };
 static const char *const mode_names[] = { "user", "kernel" };
 
 static uint64_t round_seed, start_costs[NR_MODES];
+static unsigned int job_effort;
 
 /* The trials with one disturbance at most that this machine can run. */
 static struct trial trials[MAX_TRIALS];
@@ -98,13 +104,13 @@ static void be_trial(struct trial *trial)
 		number = number * 31 + *letter;
 	seed(number);
 	alarm(TRIAL_SECONDS);
-	exit(!run_trial(trial, start_costs));
+	exit(run_trial(trial, start_costs));
 }
 
 static void enter_job(const struct trial *trial)
 {
-	MUST(setenv("DIFFERENTIAL_START", text_of("%" PRIu64 " %" PRIu64, start_costs[USER],
-						  start_costs[KERNEL]), 1));
+	MUST(setenv(JOB_VARIABLE, text_of(JOB_FORMAT, trial->effort, start_costs[USER],
+					  start_costs[KERNEL]), 1));
 	MUST(execlp("pmcx", "pmcx", "run", "--policy", "job.policy", "--", "differential",
 		    text_of("%" PRIu64, round_seed), name_of(trial), NULL));
 }
@@ -129,13 +135,10 @@ static void clean_up(const struct trial *trial, pid_t group)
 		fail("cannot remove " CGROUP ": %m");
 }
 
-static void try(struct trial *trial)
+static enum verdict try_once(struct trial *trial)
 {
 	int status;
 	pid_t pid;
-
-	if (getenv("PMCX_FD"))
-		be_trial(trial);
 
 	printf("%s: ", name_of(trial));
 	fflush(stdout);
@@ -150,9 +153,24 @@ static void try(struct trial *trial)
 	MUST(waitpid(pid, &status, 0));
 	clean_up(trial, pid);
 
-	if (status && status != W_EXITCODE(EXIT_FAILURE, 0))
-		printf("FAILED: it hung or crashed, with status %#x\n", status);
-	if (status && nr_failed < MAX_TRIALS)
+	if (WIFEXITED(status) && WEXITSTATUS(status) <= VAGUE)
+		return WEXITSTATUS(status);
+	printf("FAILED: it hung or crashed, with status %#x\n", status);
+	return FAILED;
+}
+
+/* Only more work makes the uncertain start and end of a count matter less. */
+static void try(struct trial *trial)
+{
+	enum verdict verdict = VAGUE;
+
+	if (job_effort) {
+		trial->effort = job_effort;
+		be_trial(trial);
+	}
+	for (trial->effort = 1; verdict == VAGUE && trial->effort <= MAX_EFFORT; trial->effort *= 3)
+		verdict = try_once(trial);
+	if (verdict != PASSED && nr_failed < MAX_TRIALS)
 		snprintf(failed[nr_failed++], NAME_MAX_LENGTH, "%s", name_of(trial));
 	nr_run++;
 }
@@ -255,14 +273,15 @@ static void try_round(unsigned int count)
 
 int main(int argc, char **argv)
 {
-	const char *inherited = getenv("DIFFERENTIAL_START");
+	const char *job = getenv(JOB_VARIABLE);
 
 	round_seed = argument(argc, argv, 1);
 	if (argc < 3 || nr_cpus() != GUEST_CPUS)
 		fail("give a count or patterns, in a guest with %d CPUs", GUEST_CPUS);
 	MUST(prctl(PR_SET_CHILD_SUBREAPER, 1));
-	if (!inherited || sscanf(inherited, "%" SCNu64 " %" SCNu64, &start_costs[USER],
-				 &start_costs[KERNEL]) != NR_MODES)
+	if (job)
+		sscanf(job, JOB_FORMAT, &job_effort, &start_costs[USER], &start_costs[KERNEL]);
+	else
 		truth_calibrate(start_costs);
 	list_trials();
 

@@ -13,11 +13,9 @@
 
 void work(struct trial *trial)
 {
-	/* A way that counts CPU 0 counts a process's start too, which the work must dwarf. */
-	const unsigned int times = trial->way->cpus & BIT(0) && trial->mode == KERNEL ? 4 : 1;
 	const double before = truth_now();
 
-	order(trial, ORDER_WORK, times * (STEPS + below(STEPS)));
+	order(trial, ORDER_WORK, trial->effort * (STEPS + below(STEPS)));
 	truth_add_work(truth_now() - before);
 	trial->left_big_cores |= trial->cpu != 1;
 }
@@ -84,7 +82,7 @@ static void measure(struct trial *trial)
 }
 
 /* @start is from truth_calibrate(). */
-bool run_trial(struct trial *trial, const uint64_t start[NR_MODES])
+enum verdict run_trial(struct trial *trial, const uint64_t start[NR_MODES])
 {
 	const struct way *way = trial->way;
 	const bool watchdog = !way->leases && one_in(2);
