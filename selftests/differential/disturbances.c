@@ -355,9 +355,11 @@ static bool is_stat(const struct trial *trial)
 	return through_perf(trial) && !strncmp(trial->way->name, "stat", 4);
 }
 
+/* An estimate is fair only after each event has had its turn. */
 static void add_events(struct trial *trial)
 {
 	trial->more_events = TOO_MANY;
+	trial->effort *= 3;
 }
 
 /* perf. */
