@@ -182,7 +182,7 @@ new_cpuset()
 
 confined()
 (
-	write_knob $cpuset/cgroup.procs 0
+	write_knob "$cpuset/cgroup.procs" 0
 	"$@"
 )
 

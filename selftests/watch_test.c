@@ -334,6 +334,10 @@ TEST_F(watch, a_plain_user_has_a_quota_of_timers)
 /* In a child, as a plain user: the percentage of CPU 0 that @count watches leave it. */
 static int share_left(unsigned int count, unsigned int reads)
 {
+	const struct pmcx_watch_options options = {
+		.flags = PMCX_WATCH_LATEST_ONLY,
+		.interval = PMCX_MIN_INTERVAL,
+	};
 	const uint64_t rounds = 10 * MS;
 	struct pmcx_msr_op ops[PMCX_MAX_WATCHED];
 	struct timespec from, to;
@@ -345,8 +349,7 @@ static int share_left(unsigned int count, unsigned int reads)
 	for (unsigned int i = 0; i < reads; i++)
 		ops[i] = (struct pmcx_msr_op){ AMD_UNIT, 0 };
 	while (count--)
-		if (!watch_on(dev, ops, reads, (struct pmcx_watch_options){
-				.interval = PMCX_MIN_INTERVAL, .flags = PMCX_WATCH_LATEST_ONLY }))
+		if (!watch_on(dev, ops, reads, options))
 			return 0;
 	/* The first millisecond of reading is free. */
 	spin(rounds / 2);

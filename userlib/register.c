@@ -134,8 +134,9 @@ static int parse_name(const char *text, uint32_t *msr)
 	if (!find_name(name, false, msr) && !find_name(name, true, msr))
 		return unknown_register(text);
 	if (!pmcx_register_find(*msr))
-		return pmcx_fail(-ENODEV, "%s: absent on this CPU, which has another register at %#x",
-				 text, *msr);
+		return pmcx_fail(-ENODEV,
+				 "%s: absent on this CPU, which has another register at %#x", text,
+				 *msr);
 	return 0;
 }
 

@@ -51,10 +51,11 @@ static int add_matches(struct draft *draft, const char *pattern, bool write)
 		for (uint32_t i = 0; i < reg->count && err != -ERANGE; i++) {
 			const uint32_t msr = reg->msr + i * reg->stride;
 
-			/* This CPU may have another register at the address, and so another name. */
+			/* The row's own name, though this CPU may have another register there. */
 			snprintf(name, sizeof(name), reg->count > 1 ? "%s%u" : "%s", reg->name, i);
-			if (!fnmatch(pattern, name, FNM_CASEFOLD))
-				err = pmcx_register_find(msr) ? draft_add_rule(draft, msr, mask) : 0;
+			if (fnmatch(pattern, name, FNM_CASEFOLD))
+				continue;
+			err = pmcx_register_find(msr) ? draft_add_rule(draft, msr, mask) : 0;
 		}
 	}
 	return err;

@@ -182,7 +182,7 @@ static void post_report(struct post *post, enum pmcx_reason reason)
 
 	post_break_off(post);
 	for_each_step(step, post->watch, post->cpu)
-		*result_of(post->watch, step) = failed;
+		memcpy(result_of(post->watch, step), &failed, sizeof(failed));
 
 	/* Readers spin while a sequence is odd. */
 	preempt_disable();
@@ -205,8 +205,8 @@ static bool post_ended(struct post *post)
 /* Takes this CPU's next turn, as long as the last visit. Returns its start if that lies ahead. */
 static u64 book_turn(struct post *post)
 {
-	const u64 now = ktime_get_ns();
-	const u64 turn = max(__this_cpu_read(pmcx_next_turn), now - BURST_NS * SHARE_OF_CPU);
+	const u64 now = ktime_get_ns(), rest = SHARE_OF_CPU * BURST_NS;
+	const u64 turn = max(__this_cpu_read(pmcx_next_turn), now - rest);
 
 	__this_cpu_write(pmcx_next_turn, turn + post->cost * SHARE_OF_CPU);
 	if (post->wraps && turn > now + WRAP_GUARD_NS) {
