@@ -144,6 +144,35 @@ test_a_total_that_lacks_time_is_marked()
 		"$(series register_mark)"
 }
 
+test_cpus_that_come_online_get_their_series()
+{
+	local cpu packages before from to used
+
+	need aperf disruptive model
+	packages=$(sort -u /sys/devices/system/cpu/cpu*/topology/physical_package_id | wc -l)
+	for cpu in 2 3; do
+		set_knob /sys/devices/system/cpu/cpu$cpu/online 0
+	done
+	serve -r APERF
+	sleep 1
+	from=$(uptime) before=$(joules)
+	assert_eq 2 "$(series register_counts_total | wc -l)"
+	assert_eq '' "$(series register_mark)"
+
+	to=$(uptime)
+	for cpu in 3 2; do
+		write_knob /sys/devices/system/cpu/cpu$cpu/online 1
+		scrape
+	done
+	assert_eq 4 "$(series register_counts_total | wc -l)"
+	assert_eq "$packages" "$(series 'energy_joules_total{zone="package"' | wc -l)"
+	assert_eq 1 "$(sample 'register_mark{register="APERF",mark="cpu-offline"}')"
+
+	# The first package's total goes on, by a joule in each hundredth of a second.
+	to=$(($(uptime) - to)) used=$(($(joules) - before))
+	assert_between $((to - 12)) $(($(uptime) - from + 12)) $used
+}
+
 test_energy_has_a_series_for_each_of_intels_dies()
 {
 	need intel model
@@ -157,6 +186,8 @@ test_a_hidden_topology_does_not_multiply_energy()
 	assert_eq '' "$(series energy_joules_total)"
 	assert_eq 0 "$(sample register_up | sort -u)"
 	assert_match 'cannot tell which CPUs share' "$(series register_error)"
+	succeeds without_topology pmcx export --once -C 0
+	assert_eq 1 "$(series "$PACKAGE" | wc -l)"
 }
 
 test_a_field_is_a_gauge()

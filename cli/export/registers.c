@@ -27,11 +27,10 @@ static const struct zone {
 	{ "PP0_ENERGY_STATUS", "cores", true },
 };
 
-/* @banked is what earlier watches counted, and @total includes it. */
+/* @banked is what earlier watches counted. */
 struct domain {
 	unsigned int cpu;
 	uint64_t banked;
-	uint64_t total;
 };
 
 /**
@@ -46,6 +45,7 @@ struct domain {
  * @stream: NULL while it is refused
  * @domains: one for each read of @stream
  * @nr_domains: 0 before the first try
+ * @seen: the CPUs that are known to belong to one of them
  */
 static struct watched {
 	struct pmcx_bits bits;
@@ -58,6 +58,7 @@ static struct watched {
 	struct pmcx_stream *stream;
 	struct domain *domains;
 	unsigned int nr_domains;
+	struct pmcx_cpus seen;
 } registers[MAX_REGISTERS];
 
 static unsigned int nr_registers;
@@ -104,24 +105,69 @@ void registers_add_energy(int dev)
 	}
 }
 
-static int find_domains(struct watched *w, const struct pmcx_cpus *allowed)
+static uint32_t marks_of(const struct watched *w)
+{
+	struct pmcx_stream_totals totals;
+
+	cli_check(pmcx_stream_totals(w->stream, &totals));
+	return totals.count.status;
+}
+
+/* What the stream has counted goes on in the next one. */
+static void close_watch(struct watched *w)
+{
+	struct pmcx_value value;
+
+	pmcx_stream_stop(w->stream);
+	for (unsigned int i = 0; i < w->nr_domains; i++) {
+		pmcx_latest_read(pmcx_watch_latest(w->stream, i), &value);
+		w->domains[i].banked += value.total;
+	}
+	w->marks |= marks_of(w);
+	pmcx_stream_close(w->stream);
+	w->stream = NULL;
+}
+
+static void add_domain(struct watched *w, unsigned int cpu)
+{
+	if (w->stream) {
+		close_watch(w);
+		w->marks |= PMCX_COUNT_OFFLINE;
+	}
+	w->domains = cli_allocated(realloc(w->domains, (w->nr_domains + 1) * sizeof(*w->domains)));
+	w->domains[w->nr_domains++] = (struct domain){ .cpu = cpu };
+}
+
+/* Whether one of the domains is read on a CPU of @cpus, or with @inside false on another. */
+static bool is_read(const struct watched *w, const struct pmcx_cpus *cpus, bool inside)
+{
+	for (unsigned int i = 0; i < w->nr_domains; i++)
+		if (pmcx_cpus_has(cpus, w->domains[i].cpu) == inside)
+			return true;
+	return false;
+}
+
+/* Adds the domains of CPUs that are online for the first time. */
+static int find_domains(struct watched *w, const struct pmcx_cpus *online)
 {
 	const struct pmcx_register *reg = pmcx_register_find(w->bits.msr);
-	const enum pmcx_domain domain = reg ? reg->domain : PMCX_DOMAIN_UNKNOWN;
-	struct pmcx_cpus cpus;
-	int err;
+	const bool shared = reg && reg->domain > PMCX_DOMAIN_THREAD;
+	struct pmcx_cpus siblings = {};
 
-	cli_check(pmcx_cpus_online(&cpus));
-	/* A CPU that is offline has no topology. */
-	if (allowed && (domain <= PMCX_DOMAIN_THREAD || !cli_cpus_keep(&cpus, allowed)))
-		cpus = *allowed;
-	err = cli_one_cpu_per_domain(&cpus, domain);
-	if (err)
-		return err;
-	w->domains = cli_allocated(calloc(pmcx_cpus_count(&cpus), sizeof(*w->domains)));
-	pmcx_for_each_cpu(cpu, &cpus)
-		w->domains[w->nr_domains++].cpu = cpu;
-	return 0;
+	/* A CPU that is offline has no topology, so its domain could be added twice. */
+	if (shared && is_read(w, online, false))
+		return 0;
+	pmcx_for_each_cpu(cpu, online) {
+		if (pmcx_cpus_has(&w->seen, cpu))
+			continue;
+		if (shared && pmcx_cpus_count(online) > 1 &&
+		    cli_domain_cpus(&siblings, cpu, reg->domain))
+			return -ENOENT;
+		if (!shared || !is_read(w, &siblings, true))
+			add_domain(w, cpu);
+		pmcx_cpus_add(&w->seen, cpu);
+	}
+	return w->nr_domains ? 0 : pmcx_fail(-ENXIO, "none of its CPUs is online");
 }
 
 static struct pmcx_stream *open_watch(int dev, struct watched *w)
@@ -135,10 +181,8 @@ static struct pmcx_stream *open_watch(int dev, struct watched *w)
 	struct pmcx_stream *stream = NULL;
 	struct pmcx_batch *batch;
 
-	for (unsigned int i = 0; i < w->nr_domains; i++) {
+	for (unsigned int i = 0; i < w->nr_domains; i++)
 		ops[i] = (struct pmcx_msr_op){ .msr = w->bits.msr, .cpu = w->domains[i].cpu };
-		w->domains[i].banked = w->domains[i].total;
-	}
 	batch = pmcx_batch_open(dev, ops, w->nr_domains, 0);
 	free(ops);
 	if (!batch)
@@ -152,8 +196,17 @@ static struct pmcx_stream *open_watch(int dev, struct watched *w)
 
 void registers_open(int dev, const struct pmcx_cpus *cpus)
 {
+	struct pmcx_cpus online;
+
+	if (!nr_registers)
+		return;
+	cli_check(pmcx_cpus_online(&online));
+	if (cpus)
+		cli_cpus_keep(&online, cpus);
 	for (struct watched *w = registers; w < registers + nr_registers; w++) {
-		if (!w->stream && (w->nr_domains || !find_domains(w, cpus)))
+		if (find_domains(w, &online))
+			w->marks |= w->stream ? PMCX_COUNT_OFFLINE : 0;
+		else if (!w->stream)
 			w->stream = open_watch(dev, w);
 		if (!w->stream)
 			status_set(&w->status, pmcx_error());
@@ -163,7 +216,7 @@ void registers_open(int dev, const struct pmcx_cpus *cpus)
 /* Returns whether there is a value. Otherwise @why gets the reason, if the module has one. */
 static bool export_domain(struct watched *w, unsigned int index, struct pmcx_refusal *why)
 {
-	struct domain *domain = &w->domains[index];
+	const struct domain *domain = &w->domains[index];
 	const struct text *where = label_number("domain", domain->cpu);
 	struct pmcx_value value;
 
@@ -176,11 +229,11 @@ static bool export_domain(struct watched *w, unsigned int index, struct pmcx_ref
 	if (value.reason || (w->counts && value.flags & PMCX_VALUE_NO_LEASE))
 		return false;
 
-	domain->total = domain->banked + value.total;
+	value.total += domain->banked;
 	if (w->zone)
-		metric_real(METRIC_ENERGY, &w->labels, where, domain->total * w->joules);
+		metric_real(METRIC_ENERGY, &w->labels, where, value.total * w->joules);
 	else if (w->counts)
-		metric_count(METRIC_REGISTER_COUNTS, &w->labels, where, domain->total);
+		metric_count(METRIC_REGISTER_COUNTS, &w->labels, where, value.total);
 	else
 		metric_count(METRIC_REGISTER_VALUE, &w->labels, where,
 			     cli_bits_get(&w->bits, value.value));
@@ -189,10 +242,7 @@ static bool export_domain(struct watched *w, unsigned int index, struct pmcx_ref
 
 static void export_marks(struct watched *w)
 {
-	struct pmcx_stream_totals totals;
-
-	cli_check(pmcx_stream_totals(w->stream, &totals));
-	w->marks |= totals.count.status;
+	w->marks |= marks_of(w);
 	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
 		if (w->marks & mark->bit)
 			metric_count(METRIC_REGISTER_MARK, &w->status.labels,
@@ -213,8 +263,7 @@ static void export_stream(struct watched *w)
 		export_marks(w);
 	if (why.reason == PMCX_REASON_REVOKED) {
 		w->marks |= PMCX_COUNT_MISSED;
-		pmcx_stream_close(w->stream);
-		w->stream = NULL;
+		close_watch(w);
 	}
 }
 

@@ -138,7 +138,7 @@ int main(void)
 			print_row(pmcx_register_at(i));
 
 	fputs(reused_introduction, stdout);
-	for (const struct pmcx_reuse *range = pmcx_reuses(); range->first; range++)
+	for (const struct pmcx_reuse *range = pmcx_reuses; range->first; range++)
 		print_reuse(range);
 	return fflush(stdout) || ferror(stdout);
 }

@@ -20,29 +20,24 @@ struct pmcx_reuse {
 };
 
 /* The ranges do not overlap, and end with one of zeros. */
-static inline const struct pmcx_reuse *pmcx_reuses(void)
-{
-	static const struct pmcx_reuse ranges[] = {
-		{ 0x391, 0x392,
-		  { 0x1a, 0x1e, 0x1f, 0x25, 0x2a, 0x2c, 0x3a, 0x3c, 0x3d, 0x45, 0x46, 0x47 },
-		  "The uncore's global control and status, from Nehalem to Broadwell" },
-		{ 0x690, 0x690, { 0x3c, 0x3d, 0x3f, 0x45, 0x46, 0x47, 0x4f, 0x56, 0x57, 0x85 },
-		  "CORE_PERF_LIMIT_REASONS of Haswell, Broadwell and Xeon Phi" },
-		{ 0xc80, 0xcff, { 0x2e, 0x2f }, "Uncore boxes of Nehalem-EX and Westmere-EX" },
-		{ 0xd00, 0xdff, { 0x2d, 0x2e, 0x2f, 0x3e },
-		  "Cache boxes of the servers from Nehalem-EX to Ivy Bridge-EP" },
-		{}
-	};
-
-	return ranges;
-}
+static const struct pmcx_reuse pmcx_reuses[] = {
+	{ 0x391, 0x392,
+	  { 0x1a, 0x1e, 0x1f, 0x25, 0x2a, 0x2c, 0x3a, 0x3c, 0x3d, 0x45, 0x46, 0x47 },
+	  "The uncore's global control and status, from Nehalem to Broadwell" },
+	{ 0x690, 0x690, { 0x3c, 0x3d, 0x3f, 0x45, 0x46, 0x47, 0x4f, 0x56, 0x57, 0x85 },
+	  "CORE_PERF_LIMIT_REASONS of Haswell, Broadwell and Xeon Phi" },
+	{ 0xc80, 0xcff, { 0x2e, 0x2f }, "Uncore boxes of Nehalem-EX and Westmere-EX" },
+	{ 0xd00, 0xdff, { 0x2d, 0x2e, 0x2f, 0x3e },
+	  "Cache boxes of the servers from Nehalem-EX to Ivy Bridge-EP" },
+	{}
+};
 
 /* The range that has @msr, or NULL. */
 static inline const struct pmcx_reuse *pmcx_reuse_find(__u32 msr)
 {
 	const struct pmcx_reuse *range;
 
-	for (range = pmcx_reuses(); range->first; range++)
+	for (range = pmcx_reuses; range->first; range++)
 		if (msr >= range->first && msr <= range->last)
 			return range;
 	return NULL;
