@@ -45,7 +45,7 @@ static struct cgroup_node *node_alloc(struct cgroup_scope *scope, gfp_t gfp)
 		return NULL;
 	node->scope = scope;
 	node->line.cells = (struct pmcx_cell *)(node + 1);
-	node->tally = pmcx_tally_alloc_gfp(scope->set->claim, false, gfp);
+	node->tally = pmcx_tally_alloc(scope->set->claim, false, gfp);
 	if (node->tally)
 		return node;
 	kfree(node);

@@ -5,7 +5,7 @@
 #include "cores.h"
 #include "tally.h"
 
-struct pmcx_tally *pmcx_tally_alloc_gfp(struct pmcx_claim *claim, bool one_thread, gfp_t gfp)
+struct pmcx_tally *pmcx_tally_alloc(struct pmcx_claim *claim, bool one_thread, gfp_t gfp)
 {
 	const size_t size = claim->nr_columns * sizeof(u64);
 	struct pmcx_tally *tally;

@@ -34,9 +34,7 @@ struct pmcx_tally {
 	struct pmcx_gap gaps[];
 };
 
-struct pmcx_tally *pmcx_tally_alloc_gfp(struct pmcx_claim *claim, bool one_thread, gfp_t gfp);
-#define pmcx_tally_alloc(claim, one_thread) \
-	pmcx_tally_alloc_gfp(claim, one_thread, GFP_KERNEL_ACCOUNT)
+struct pmcx_tally *pmcx_tally_alloc(struct pmcx_claim *claim, bool one_thread, gfp_t gfp);
 void pmcx_tally_free(struct pmcx_tally *tally);
 void pmcx_tally_miss(struct pmcx_tally *tally, const struct pmcx_meter *meter) __cold;
 void pmcx_tally_read_gaps(const struct pmcx_tally *tally, struct pmcx_cell *cells);

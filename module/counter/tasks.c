@@ -154,7 +154,7 @@ static int open_direct(struct pmcx_set *set, struct task_scope *scope, struct pm
 	/* perf's times do not tell the other type of core from the want of a counter. */
 	scope->timing = pmcx_claim_alloc(set->specs, set->nr_events);
 	if (scope->timing)
-		scope->roster.tally = pmcx_tally_alloc(scope->timing, false);
+		scope->roster.tally = pmcx_tally_alloc(scope->timing, false, GFP_KERNEL_ACCOUNT);
 	return scope->roster.tally ? pmcx_set_follow_switches(set, why) : -ENOMEM;
 }
 
@@ -164,7 +164,8 @@ static int open_pooled(struct pmcx_set *set, u32 flags)
 	struct pmcx_view *view = NULL;
 	struct pmcx_tally *tally;
 
-	tally = pmcx_tally_alloc(set->claim, set->target.scope == PMCX_SCOPE_THREAD);
+	tally = pmcx_tally_alloc(set->claim, set->target.scope == PMCX_SCOPE_THREAD,
+				 GFP_KERNEL_ACCOUNT);
 	if (!tally)
 		return -ENOMEM;
 	scope->roster.tally = tally;
