@@ -206,6 +206,21 @@ static void write_probe(const struct pmcx_pmc *pmc, struct script *script, uint3
 	add_reads(pmu, script, counters);
 }
 
+/* The @results of one CPU begin and end with a read of each counter. */
+static void take_probe(struct pmcx_pmc *pmc, int cpu, uint32_t counters,
+		       const struct pmcx_msr_result *results, size_t nr_results)
+{
+	const struct pmcx_msr_result *after = results + nr_results - __builtin_popcount(counters);
+
+	for_each_counter(n, counters) {
+		struct pmc_counter *counter = &pmc->per_cpu[cpu].counters[n];
+		const uint64_t step = after++->value - results++->value;
+
+		counter->last = (counter->last + step) & pmc_mask(pmc, n);
+		counter->count.status |= step ? 0 : PMCX_COUNT_STUCK;
+	}
+}
+
 /*
  * Marks those of @counters that do not count. A count of 0 may be true of any event, so
  * each counts a sure one for a moment, which is left out of its count. A policy may
@@ -213,7 +228,6 @@ static void write_probe(const struct pmcx_pmc *pmc, struct script *script, uint3
  */
 void pmc_probe(struct pmcx_pmc *pmc, uint32_t counters)
 {
-	const struct pmcx_msr_result *before;
 	struct script script = {};
 	struct pmcx_cpus cpus = {};
 	struct pmcx_batch *batch;
@@ -226,22 +240,13 @@ void pmc_probe(struct pmcx_pmc *pmc, uint32_t counters)
 			pmcx_cpus_add(&cpus, cpu);
 	write_probe(pmc, &script, counters);
 	batch = open_script(pmc, &cpus, &script);
-	if (!batch || pmcx_batch_run(batch))
-		cpus = (struct pmcx_cpus){};
+	if (batch && !pmcx_batch_run(batch)) {
+		const struct pmcx_msr_result *results = pmcx_batch_results(batch);
 
-	before = batch ? pmcx_batch_results(batch) : NULL;
-	pmcx_for_each_cpu(cpu, &cpus) {
-		const size_t gap = script.nr_ops - __builtin_popcount(counters);
-
-		for_each_counter(n, counters) {
-			struct pmc_counter *counter = &pmc->per_cpu[cpu].counters[n];
-			const uint64_t step = before[gap].value - before->value;
-
-			counter->last = (counter->last + step) & pmc_mask(pmc, n);
-			counter->count.status |= step ? 0 : PMCX_COUNT_STUCK;
-			before++;
+		pmcx_for_each_cpu(cpu, &cpus) {
+			take_probe(pmc, cpu, counters, results, script.nr_ops);
+			results += script.nr_ops;
 		}
-		before += gap;
 	}
 	pmcx_batch_close(batch);
 }

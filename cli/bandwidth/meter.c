@@ -2,6 +2,7 @@
 #include <cpuid.h>
 #include <errno.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "common/domain.h"
@@ -106,32 +107,41 @@ static int enable_cpus(struct meter *meter, const struct pmcx_cpus *online)
 	return err;
 }
 
-static struct domain *domain_of(const struct meter *meter, int cpu)
+/* Its index, or if it is not known the number of domains. */
+static size_t domain_of(const struct meter *meter, unsigned int cpu)
 {
-	for (size_t i = 0; i < meter->nr_domains; i++)
-		if (pmcx_cpus_has(&meter->domains[i].cpus, cpu))
-			return &meter->domains[i];
-	return NULL;
+	size_t i = 0;
+
+	while (i < meter->nr_domains && !pmcx_cpus_has(&meter->domains[i].cpus, cpu))
+		i++;
+	return i;
 }
 
+/* Returns the index of its domain, which may be new, or an error. */
 static int place_cpu(struct meter *meter, int cpu)
 {
-	struct domain *domain = NULL;
+	size_t index = domain_of(meter, cpu);
 	struct pmcx_cpus siblings;
-	const int err = cli_domain_cpus(&siblings, cpu, PMCX_DOMAIN_L3);
+	struct domain *domain;
+	int err;
 
+	if (index < meter->nr_domains)
+		return (int)index;
+	err = cli_domain_cpus(&siblings, cpu, PMCX_DOMAIN_L3);
 	if (err)
 		return err;
 	pmcx_for_each_cpu(sibling, &siblings)
-		domain = domain ?: domain_of(meter, sibling);
-	if (!domain) {
-		domain = &meter->domains[meter->nr_domains++];
+		index = MIN(index, domain_of(meter, sibling));
+
+	domain = &meter->domains[index];
+	if (index == meter->nr_domains) {
 		*domain = (struct domain){ .reader = -1, .began = meter->began };
+		meter->nr_domains++;
 	}
 	pmcx_for_each_cpu(sibling, &siblings)
 		pmcx_cpus_add(&domain->cpus, sibling);
 	domain->marks |= PMCX_COUNT_OFFLINE;
-	return 0;
+	return (int)index;
 }
 
 static struct pmcx_batch *open_reads(const struct meter *meter, const struct pmcx_cpus *cpus)
@@ -205,12 +215,12 @@ static int set_up(struct meter *meter)
 	if (err)
 		return err;
 	pmcx_for_each_cpu(cpu, &cpus) {
-		struct domain *domain;
+		const int index = place_cpu(meter, cpu);
 
-		err = domain_of(meter, cpu) ? 0 : place_cpu(meter, cpu);
-		domain = domain_of(meter, cpu);
-		if (!err && domain && domain->reader < 0)
-			err = assign_counters(meter, domain, cpu);
+		if (index < 0)
+			return index;
+		if (meter->domains[index].reader < 0)
+			err = assign_counters(meter, &meter->domains[index], cpu);
 		if (err)
 			return err;
 	}
@@ -235,7 +245,7 @@ static void note_changes(struct meter *meter)
 
 	/* A CPU that came and went unseen may belong to any domain. */
 	for (unsigned int cpu = 0; cpu < meter->uptime.nr_cpus; cpu++) {
-		if (meter->uptime.now[cpu].online || domain_of(meter, cpu))
+		if (meter->uptime.now[cpu].online || domain_of(meter, cpu) < meter->nr_domains)
 			continue;
 		for (size_t i = 0; i < meter->nr_domains; i++)
 			meter->domains[i].marks |= lib_uptime_marks(&meter->uptime, cpu);
@@ -247,7 +257,7 @@ static void note_changes(struct meter *meter)
 static void take_counts(const struct meter *meter, struct domain *domain,
 			const struct pmcx_msr_result *results)
 {
-	const uint32_t late = results->time - domain->read > UNREAD_TIME_MAX ? PMCX_COUNT_MISSED : 0;
+	const bool late = results->time - domain->read > UNREAD_TIME_MAX;
 
 	for (size_t i = 0; i < NR_COLUMNS; i++) {
 		struct counter *counter = &domain->counters[i];
@@ -255,14 +265,14 @@ static void take_counts(const struct meter *meter, struct domain *domain,
 		const uint64_t step = (now - counter->last) & meter->wrap_mask;
 		const bool no_data = (now | counter->last) & meter->no_data;
 		/* A counter that has fallen was assigned again. */
-		const uint32_t marks = late ?: !no_data && step > meter->wrap_mask / 2 ?
-					       PMCX_COUNT_OVERWRITTEN : 0;
+		const bool fell = !late && !no_data && step > meter->wrap_mask / 2;
 
-		counter->lost |= no_data || marks;
+		counter->lost |= no_data || late || fell;
 		counter->count += step;
 		counter->last = now;
-		domain->marks |= marks;
+		domain->marks |= fell ? PMCX_COUNT_OVERWRITTEN : 0;
 	}
+	domain->marks |= late ? PMCX_COUNT_MISSED : 0;
 	domain->read = results->time;
 }
 
@@ -276,19 +286,18 @@ int meter_read(struct meter *meter)
 		const int err = reading ? pmcx_batch_run(meter->reads) : set_up(meter);
 		const int changes = lib_uptime_update(meter->dev, &meter->uptime);
 
-		if (changes > 0)
-			note_changes(meter);
-		else if (changes || err)
+		if (changes < 0 || (err && !changes))
 			return changes ?: err;
-		else
-			done = reading;
+		if (changes)
+			note_changes(meter);
+		done = reading && !changes;
 	}
 
 	results = pmcx_batch_results(meter->reads);
 	meter->read = results->time;
 	list_readers(meter, &readers);
 	pmcx_for_each_cpu(cpu, &readers) {
-		take_counts(meter, domain_of(meter, cpu), results);
+		take_counts(meter, &meter->domains[domain_of(meter, cpu)], results);
 		results += OPS_PER_DOMAIN;
 	}
 	return 0;

@@ -28,7 +28,8 @@ struct module {
 static pid_t spawn_modinfo(const char *name, int output)
 {
 	static const char *const paths[] = { "/usr/sbin/modinfo", "/sbin/modinfo" };
-	char *const argv[] = { "modinfo", "--", (char *)name, NULL }, *const no_variables[] = { NULL };
+	char *const argv[] = { "modinfo", "--", (char *)name, NULL };
+	char *const no_variables[] = { NULL };
 	posix_spawn_file_actions_t actions;
 	pid_t pid = -1;
 

@@ -35,7 +35,9 @@ static inline int guest_create(uint32_t rounds)
 	memcpy(memory, code, sizeof(code));
 	segments.cs.base = 0;
 	segments.cs.selector = 0;
-	return ioctl(vcpu, KVM_SET_SREGS, &segments) || ioctl(vcpu, KVM_SET_REGS, &regs) ? -1 : vcpu;
+	if (ioctl(vcpu, KVM_SET_SREGS, &segments) || ioctl(vcpu, KVM_SET_REGS, &regs))
+		return -1;
+	return vcpu;
 }
 
 /* Returns whether it ran to its end. */
