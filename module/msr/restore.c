@@ -42,7 +42,8 @@ static bool is_ours(const struct pmcx_held *held, u64 field, u64 value)
 	if (!((value ^ held->last) & field))
 		return true;
 	for_each_held_like(held->reg, held->msr, held->domain, key, twin)
-		if (is_twin(held, twin) && !((value ^ twin->last) & field) && !(field & ~twin->mask))
+		if (is_twin(held, twin) && !((value ^ twin->last) & field) &&
+		    !(field & ~twin->mask))
 			return true;
 	return false;
 }
