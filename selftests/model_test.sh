@@ -8,6 +8,7 @@
 . "$(dirname "$0")/lib/test.sh"
 
 readonly LEGACY_CTL=0xc0010000 LEGACY_CTR=0xc0010004 PERF_CTL=0xc0010200 STORAGE=0xc0011020
+readonly PMC=0xc1 EVTSEL=0x186 GLOBAL_CTRL=0x38f STATUS_RESET=0x390 LVT_PERFORMANCE=0xfee00340
 readonly ABMC_CFG=0xc00003fd RESCTRL=/sys/fs/resctrl
 
 setup()
@@ -35,8 +36,8 @@ perf_counts()
 	mapfile -t counts < <(sed -En 's/^(CPU[0-9]+,)?([^,]+),.*/\2/p' <<<"$err")
 }
 
-# assert_near EXPECTED MARGIN SEEN
-assert_near()
+# assert_within EXPECTED MARGIN SEEN
+assert_within()
 {
 	assert_between $(($1 - $2)) $(($1 + $2)) "$3"
 }
@@ -82,7 +83,7 @@ test_user_and_kernel_make_the_whole()
 	has intel || has perfmonv2 || margin=500
 	perf_counts -e '{r00c0:u,r00c0:k,r00c0}' -- loop 1000
 	assert_eq 1000 "${counts[0]}"
-	assert_near "${counts[2]}" $margin $((counts[0] + counts[1]))
+	assert_within "${counts[2]}" $margin $((counts[0] + counts[1]))
 }
 
 test_perf_has_as_many_counters_as_the_chip()
@@ -110,7 +111,7 @@ test_only_skylake_has_an_anythread_bit()
 		exits 4 wrmsr 0x189 0x200000
 	else
 		perf_count cpu/event=0x3c,any=1/u -- loop 1024000
-		assert_near 136000 1 "$count"
+		assert_within 136000 1 "$count"
 	fi
 }
 
@@ -118,7 +119,7 @@ test_a_wrong_encoding_gives_a_wrong_count()
 {
 	need pmu amd
 	perf_count r01c0:u -- loop 1024000
-	assert_near 187000 1 "$count"
+	assert_within 187000 1 "$count"
 }
 
 test_flops_need_their_merge_partner()
@@ -141,6 +142,35 @@ test_perf_samples_every_period()
 	succeeds perf script -i "$tmp/data" -F ip,sym
 	assert_eq 50 "$(grep -c ' _start$' <<<"$out")"
 	assert_eq "$expected" "$(sort <<<"$out" | uniq -c | awk '{ print $1 }' | xargs)"
+}
+
+spurious_interrupts()
+{
+	awk '$1 == "SPU:" { print $2 }' /proc/interrupts
+}
+
+# Linux never asks for a vector, but it counts one that has no handler as spurious.
+test_an_overflow_can_raise_a_vector()
+{
+	local before
+
+	need pmu intel msr disruptive
+	on_cpu0
+	set_knob /proc/sys/kernel/nmi_watchdog 0
+	set_knob /sys/module/msr/parameters/allow_writes on
+	defer devmem $LVT_PERFORMANCE 32 "$(devmem $LVT_PERFORMANCE)"
+	defer wrmsr $GLOBAL_CTRL "$(rdmsr -c $GLOBAL_CTRL)"
+	defer wrmsr $STATUS_RESET 1
+	defer wrmsr $EVTSEL 0
+	before=$(spurious_interrupts)
+	devmem $LVT_PERFORMANCE 32 0xef
+	wrmsr $GLOBAL_CTRL 1
+	wrmsr $PMC $((2 ** 32 - 1000))
+	wrmsr $EVTSEL 0x5100c0
+	loop 2000
+	assert_eq $((before + 1)) "$(spurious_interrupts)"
+	# Intel's processors mask the entry as they deliver it.
+	assert_eq 0x000100EF "$(devmem $LVT_PERFORMANCE)"
 }
 
 test_the_nmi_watchdog_has_a_running_counter()
@@ -168,8 +198,8 @@ test_l3_misses_are_counted_in_the_domain_that_ran()
 	perf_counts -aA -e $event,instructions -- loop 64000000
 	assert_eq 6 ${#counts[@]}
 	# perf starts and stops the two events one after the other.
-	assert_near $(((counts[2] + counts[3]) / 64)) 1000 "${counts[0]}"
-	assert_near $(((counts[4] + counts[5]) / 64)) 1000 "${counts[1]}"
+	assert_within $(((counts[2] + counts[3]) / 64)) 1000 "${counts[0]}"
+	assert_within $(((counts[4] + counts[5]) / 64)) 1000 "${counts[1]}"
 }
 
 # box_counts BOX EVENT...: its clock and those events in package 0, as one group.
@@ -191,8 +221,8 @@ test_each_cha_has_its_share_of_an_event()
 	on_cpu0
 	for box in 0 55; do
 		box_counts uncore_cha_$box event=0x35,umask=1 event=0x35,umask=0xc817fe01
-		assert_near $((counts[0] * 145 * (box + 1) / 1596 / 1024)) 1 "${counts[1]}"
-		assert_near $((counts[0] * 61 * (box + 1) / 1596 / 1024)) 1 "${counts[2]}"
+		assert_within $((counts[0] * 145 * (box + 1) / 1596 / 1024)) 1 "${counts[1]}"
+		assert_within $((counts[0] * 61 * (box + 1) / 1596 / 1024)) 1 "${counts[2]}"
 	done
 }
 
@@ -204,8 +234,8 @@ test_each_channel_has_its_share_of_reads_and_writes()
 	on_cpu0
 	for box in 0 7; do
 		box_counts uncore_imc_$box event=5,umask=0xcf event=5,umask=0xf0 event=0xff
-		assert_near $((counts[0] * (box + 1) / 36 / 16)) 1 "${counts[1]}"
-		assert_near $((counts[0] * (box + 1) / 36 / 64)) 1 "${counts[2]}"
+		assert_within $((counts[0] * (box + 1) / 36 / 16)) 1 "${counts[1]}"
+		assert_within $((counts[0] * (box + 1) / 36 / 64)) 1 "${counts[2]}"
 		assert_eq "${counts[0]}" "${counts[3]}"
 	done
 }
@@ -219,8 +249,8 @@ test_perf_adds_up_the_boxes_of_the_package_that_ran()
 	taskset -pc 3 $BASHPID >/dev/null
 	succeeds perf stat -x, -a --per-socket -e unc_m_cas_count.rd,instructions -- loop 64000000
 	mapfile -t counts < <(cut -d, -f3 <<<"$err")
-	assert_near $((counts[1] / 16)) 2000 "${counts[0]}"
-	assert_near $((counts[3] / 16)) 2000 "${counts[2]}"
+	assert_within $((counts[1] / 16)) 2000 "${counts[0]}"
+	assert_within $((counts[3] / 16)) 2000 "${counts[2]}"
 }
 
 test_an_l3_event_without_masks_counts_nothing()
@@ -271,7 +301,7 @@ test_perf_follows_energy_across_a_wrap()
 	# Joules by nanoseconds counted, in watts.
 	count=$(awk -F, '/Joules/ { j += $2; ns += $5 } END { printf "%.0f", j / ns * 1e9 }' \
 		"$tmp/stat")
-	assert_near 100000 20 "$count"
+	assert_within 100000 20 "$count"
 }
 
 # Where resctrl knows ABMC, it assigns counters; before, it reads by RMID.
@@ -402,7 +432,7 @@ test_the_meter_counts_msr_accesses_and_instructions()
 	loop 101000000
 	read -ra long < <(modelctl meter)
 	# The longer loop has more timer ticks.
-	assert_near 100000000 500000 $((long[0] - short[0] - (short[0] - start[0])))
+	assert_within 100000000 500000 $((long[0] - short[0] - (short[0] - start[0])))
 	assert_eq "$(nproc --all)" $((long[1] - short[1]))
 }
 
