@@ -67,13 +67,18 @@ static void sample_system_calls(struct __test_metadata *_metadata, const char *e
 				uint64_t period, struct harvest *sum)
 {
 	struct pmcx_stream *stream = with_branches(event, period);
+	uint64_t periods;
 
 	ASSERT_OPENED(stream);
 	for (int i = 0; i < 2000; i++)
 		getppid();
 	ASSERT_EQ(0, harvest_all(stream, sum));
 	EXPECT_LT(20U, sum->samples);
-	EXPECT_LT(sum->samples, sum->branches);
+	periods = sum->totals.count.value / period;
+	EXPECT_GE(periods, sum->samples + sum->totals.lost);
+	EXPECT_LE(periods - 1, sum->samples + sum->totals.lost);
+	EXPECT_LT(sum->samples * (depth_of_cpuid() / 2), sum->branches);
+	EXPECT_GE(sum->samples * depth_of_cpuid(), sum->branches);
 }
 
 TEST(neither_end_of_a_users_branch_is_in_the_kernel)

@@ -11,9 +11,9 @@ test_a_first_count_works_for_root_and_for_a_plain_user()
 {
 	need pmu root
 	succeeds examples/first-count
-	assert_match 'took [1-9][0-9]{2,4} instructions' "$out"
+	assert_match 'took [1-9][0-9]{3} instructions' "$out"
 	succeeds as_user examples/first-count
-	assert_match 'took [1-9][0-9]{2,4} instructions' "$out"
+	assert_match 'took [1-9][0-9]{3} instructions' "$out"
 }
 
 test_without_a_pmu_a_first_count_says_so()
@@ -31,8 +31,9 @@ test_the_region_timer_grows_with_its_region()
 	succeeds examples/region-timer
 	assert_match '^Reading by RDPMC' "$out"
 	mapfile -t counts < <(sed -n 's/.*cycles, *\([0-9]*\) instructions$/\1/p' <<<"$out")
-	assert_between $((counts[1] * 98 / 10)) $((counts[1] * 102 / 10)) "${counts[2]}"
-	assert_between 300000 1000000 "${counts[2]}"
+	assert_count $((10 * (counts[1] - counts[0]))) $((counts[2] - counts[1]))
+	# The rig's compiler makes a round of six instructions.
+	! has model || assert_between 600000 600030 "${counts[2]}"
 }
 
 test_the_cgroup_monitor_shows_a_cgroup_that_came_and_went()
@@ -49,14 +50,19 @@ test_the_cgroup_monitor_shows_a_cgroup_that_came_and_went()
 	(echo 0 >$top/job/cgroup.procs && exec loop 20000000)
 	rmdir $top/job
 	wait $monitor
-	assert_match ' [23][0-9]{7} +[0-9.]+  \./job \(removed\)' "$(<"$tmp/rows")"
+	assert_match ' 20[0-9]{6} +[0-9.]+  \./job \(removed\)' "$(<"$tmp/rows")"
 }
 
 test_the_header_works_from_cxx()
 {
 	need pmu
 	succeeds count-from-cxx
-	assert_between 2000000 2030000 "$out"
+	if has model; then
+		# One read of the page comes on top.
+		assert_between 2000000 2000100 "$out"
+	else
+		assert_count 2000000 "$out"
+	fi
 }
 
 run_tests "$@"

@@ -1,20 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 6.12/zen5,intel 7.3/zen5
 /* Counts stay right, or are marked, across CPU hotplug and suspend. */
+#include <sys/sysinfo.h>
+
 #include "lib/sets.h"
 #include "lib/test.h"
+#include "vm/model/leaf.h"
 
 #define CPU1_ONLINE	"/sys/devices/system/cpu/cpu1/online"
 
 #define ROUNDS	500000ULL
 #define SLACK	30000
 
-/* A CPU also runs other processes, such as those that pass on this output. */
 #define CPU_SLACK	400000
+#define ALL_CPUS	(-1)
+
+/* The user-mode instructions so far of @cpu, where the model can tell. */
+static uint64_t retired(int cpu)
+{
+	uint64_t sum = 0;
+
+	if (cpu != ALL_CPUS)
+		return model_call(MODEL_RETIRED, cpu, 1);
+	for (cpu = get_nprocs_conf(); cpu--;)
+		sum += model_call(MODEL_RETIRED, cpu, 1);
+	return sum;
+}
+
+/*
+ * What @cpu may have run besides @known instructions, since it had retired @start.
+ * That includes other processes, such as those that pass on this output.
+ */
+static uint64_t slack(int cpu, uint64_t start, uint64_t known)
+{
+	return model_present() ? retired(cpu) - start - known : CPU_SLACK;
+}
 
 FIXTURE(power) {
 	struct pmcx_set *cpus;
 	struct pmcx_set *thread;
+	uint64_t cpu1_at_open;
 };
 
 FIXTURE_VARIANT(power) {
@@ -27,6 +52,7 @@ FIXTURE_VARIANT_ADD(power, direct) { PMCX_SET_NO_POOL };
 FIXTURE_SETUP(power)
 {
 	NEED("pmu root smp disruptive");
+	self->cpu1_at_open = retired(1);
 	self->cpus = open_set("instructions:u", .scope = PMCX_SCOPE_CPUS, .flags = variant->flags);
 	self->thread = open_set("instructions:u", .flags = variant->flags | PMCX_SET_USER_READ);
 	ASSERT_TRUE(self->cpus && self->thread);
@@ -59,6 +85,15 @@ static uint64_t spin_on(struct pmcx_set *set, int cpu, uint64_t rounds)
 	return on_cpu(set, cpu).value - before;
 }
 
+static void expect_spin_on(struct __test_metadata *_metadata, struct pmcx_set *set, int cpu,
+			   uint64_t expected)
+{
+	const uint64_t start = retired(cpu);
+	const uint64_t counted = spin_on(set, cpu, ROUNDS);
+
+	EXPECT_NEAR(expected, slack(cpu, start, 2 * ROUNDS), counted);
+}
+
 /* A CPU gets its counters a moment after it comes online. */
 static void await_counters(struct pmcx_set *set, int cpu)
 {
@@ -69,24 +104,27 @@ static void await_counters(struct pmcx_set *set, int cpu)
 TEST_F(power, a_cpu_that_goes_and_comes_is_marked_and_the_rest_stay_right)
 {
 	struct pmcx_count offline;
+	uint64_t start, total;
 
 	ASSERT_EQ(0, pin_to_cpu(1));
 	spin(ROUNDS);
 	ASSERT_EQ(0, pin_to_cpu(0) ?: write_text(CPU1_ONLINE, "0"));
 
 	offline = on_cpu(self->cpus, 1);
-	EXPECT_LE(2 * ROUNDS, offline.value);
+	EXPECT_NEAR(2 * ROUNDS, slack(1, self->cpu1_at_open, 2 * ROUNDS), offline.value);
 	EXPECT_TRUE(offline.status & PMCX_COUNT_OFFLINE);
 	EXPECT_TRUE(first_count(self->cpus).status & PMCX_COUNT_OFFLINE);
-	EXPECT_NEAR(2 * ROUNDS, CPU_SLACK, spin_on(self->cpus, 0, ROUNDS));
+	expect_spin_on(_metadata, self->cpus, 0, 2 * ROUNDS);
 	EXPECT_EQ(0, on_cpu(self->cpus, 0).status);
 	EXPECT_EQ(offline.time_enabled, on_cpu(self->cpus, 1).time_enabled);
 	EXPECT_EQ(0, first_count(self->thread).status);
 
+	start = retired(1);
 	ASSERT_EQ(0, write_text(CPU1_ONLINE, "1"));
 	await_counters(self->cpus, 1);
-	EXPECT_NEAR(2 * ROUNDS, CPU_SLACK, spin_on(self->cpus, 1, ROUNDS));
-	EXPECT_NEAR(offline.value + 2 * ROUNDS, 2 * CPU_SLACK, on_cpu(self->cpus, 1).value);
+	expect_spin_on(_metadata, self->cpus, 1, 2 * ROUNDS);
+	total = on_cpu(self->cpus, 1).value;
+	EXPECT_NEAR(offline.value + 2 * ROUNDS, slack(1, start, 2 * ROUNDS), total);
 	EXPECT_COUNT(2 * ROUNDS, count_spin(self->thread, ROUNDS));
 }
 
@@ -106,26 +144,28 @@ TEST_F(power, a_cpu_that_was_offline_joins_in)
 
 	ASSERT_EQ(0, write_text(CPU1_ONLINE, "1"));
 	await_counters(set, 1);
-	EXPECT_NEAR(ROUNDS, CPU_SLACK, spin_on(set, 1, ROUNDS));
+	expect_spin_on(_metadata, set, 1, ROUNDS);
 }
 
 /* Only the model wakes up by itself. */
 TEST_F(power, a_suspend_is_marked_and_every_cpu_counts_again)
 {
-	uint64_t before;
+	uint64_t start, before, after;
 
 	NEED("model");
 	spin(ROUNDS);
+	start = retired(ALL_CPUS);
 	before = first_count(self->cpus).value;
 	ASSERT_EQ(0, write_text("/sys/power/state", "mem"));
 
 	EXPECT_TRUE(first_count(self->cpus).status & PMCX_COUNT_SUSPENDED);
 	EXPECT_TRUE(first_count(self->thread).status & PMCX_COUNT_SUSPENDED);
 	EXPECT_FALSE(pmcx_set_is_mapped(self->thread));
-	EXPECT_NEAR(before, 2 * CPU_SLACK, first_count(self->cpus).value);
+	after = first_count(self->cpus).value;
+	EXPECT_NEAR(before, slack(ALL_CPUS, start, 0), after);
 	EXPECT_NEAR(2 * ROUNDS, SLACK, first_count(self->thread).value);
 	for (int cpu = 0; cpu < 2; cpu++) {
-		EXPECT_NEAR(2 * ROUNDS, CPU_SLACK, spin_on(self->cpus, cpu, ROUNDS));
+		expect_spin_on(_metadata, self->cpus, cpu, 2 * ROUNDS);
 		EXPECT_COUNT(2 * ROUNDS, count_spin(self->thread, ROUNDS));
 	}
 }

@@ -14,6 +14,12 @@ share()
 		printf "%d", $1 * 100 + 0.5; exit }' <<<"$out"
 }
 
+# samples FUNCTION FILE: its row's samples in $out.
+samples()
+{
+	awk -v name="$1" -v file="$2" '$3 == name && $4 == file { print $2 }' <<<"$out"
+}
+
 record()
 {
 	succeeds pmcx record -e instructions:u -c 50021 "$@"
@@ -27,6 +33,10 @@ test_a_plain_user_finds_a_ratio_of_three_to_one()
 	assert_between 7300 7700 "$(share hot_first hot)"
 	assert_between 2300 2700 "$(share hot_second hot)"
 	assert_eq "" "$err"
+	has model || return 0
+	# 24 and 8 million cycles.
+	assert_between 239 240 "$(samples hot_first hot)"
+	assert_between 79 80 "$(samples hot_second hot)"
 }
 
 test_the_shares_agree_with_perf()
@@ -53,11 +63,14 @@ test_children_that_live_a_millisecond_have_symbols()
 
 test_libraries_that_take_turns_at_one_address_are_told_apart()
 {
+	local once
+
 	need pmu
 	cp bin/libpmcx.so "$tmp/one.so"
 	cp bin/libpmcx.so "$tmp/two.so"
 	record -- hot library 3000 "$tmp/one.so" "$tmp/two.so" "$tmp/one.so"
-	assert_between 6000 6800 "$(share pmcx_cpus_next one.so)"
+	once=$(samples pmcx_cpus_next two.so)
+	assert_between $((2 * once - 6)) $((2 * once + 6)) "$(samples pmcx_cpus_next one.so)"
 	assert_between 2900 3500 "$(share pmcx_cpus_next two.so)"
 }
 
@@ -93,7 +106,7 @@ test_the_mispredicted_branch_is_found()
 	need lbr model
 	record -b -- hot zigzag 1000000
 	assert_match 'File
- +[89][0-9]\.[0-9]+% +[0-9]+ +[0-9]+ +zigzag\+0x4 +zigzag\+0x7 +hot' "$out"
+ +9[7-9]\.[0-9]+% +[0-9]+ +[0-9]+ +zigzag\+0x4 +zigzag\+0x7 +hot' "$out"
 
 	record -b --json -- hot zigzag 100000
 	assert_eq '[[16],["0x4"]]' "$(jq -cs 'map(select(.function == "zigzag").branches)[1:] |
@@ -169,9 +182,14 @@ test_wrong_usage_is_explained()
 
 test_the_example_prints_its_samples()
 {
+	local lines
+
 	need pmu
 	succeeds examples/sample
-	assert_between 8 16 "$(grep -c ' ns TID [0-9]* CPU [0-9]* IP 0x' <<<"$out")"
+	lines=$(grep -c ' ns TID [0-9]* CPU [0-9]* IP 0x' <<<"$out")
+	assert_between 8 16 "$lines"
+	# The rig's compiler makes a round of six instructions.
+	! has model || assert_eq 12 "$lines"
 }
 
 test_the_docs_examples_run()
