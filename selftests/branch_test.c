@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// rig: 6.1/zen2 6.12/zen5,zen5-lbr8 7.3/zen5
+// rig: 6.1/zen2 6.12/zen5,zen5-lbr8-anynmi 7.3/zen5
 /* Branch records. */
 #include <cpuid.h>
 #include <fcntl.h>
