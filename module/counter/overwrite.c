@@ -35,17 +35,16 @@
  * @fixed: the control of the fixed ones
  * @global: the last value of the global control that was not 0
  * @halted: while that register is 0, the task that was running then; only compared
- * @overwrite: the number of the last one
  */
 struct pmu_state {
 	u64 selects[MAX_COUNTERS];
 	u64 fixed;
 	u64 global;
 	const struct task_struct *halted;
-	u64 overwrite;
 };
 
 static DEFINE_PER_CPU(struct pmu_state, pmu_states);
+static DEFINE_PER_CPU(u64, last_overwrite);
 static atomic64_t nr_overwrites;
 static bool following __read_mostly;
 
@@ -56,7 +55,7 @@ u64 pmcx_last_overwrite(void)
 
 u64 pmcx_last_overwrite_on(unsigned int cpu)
 {
-	return READ_ONCE(per_cpu(pmu_states.overwrite, cpu));
+	return READ_ONCE(per_cpu(last_overwrite, cpu));
 }
 
 u64 pmcx_next_overwrite(void)
@@ -97,12 +96,12 @@ static u64 enabled_counters(const struct pmu_state *pmu)
  * Which ordinary counters perf has where is not known, so all on this CPU are marked:
  * those of CPU sets, and those of @task if it is still running.
  */
-static __cold void overwritten(struct pmu_state *pmu, u64 counters, const struct task_struct *task)
+static __cold void overwritten(u64 counters, const struct task_struct *task)
 {
 	/* For a guest that owns the PMU, KVM writes it after perf has stood aside. */
 	if (!counters || pmcx_in_vcpu())
 		return;
-	WRITE_ONCE(pmu->overwrite, pmcx_next_overwrite());
+	this_cpu_write(last_overwrite, pmcx_next_overwrite());
 	if (task == current)
 		pmcx_rosters_overwritten();
 	pmcx_meter_distrust(counters);
@@ -116,13 +115,13 @@ static void select_written(struct pmu_state *pmu, unsigned int n, u64 value)
 	/* The second counter of a pair goes straight from Merge to 0. */
 	if (old & ARCH_PERFMON_EVENTSEL_ENABLE && differ(old, value) &&
 	    (old & AMD64_EVENTSEL_EVENT) != AMD_EVENT_MERGE)
-		overwritten(pmu, BIT_ULL(n), current);
+		overwritten(BIT_ULL(n), current);
 }
 
 static void counter_written(struct pmu_state *pmu, unsigned int n)
 {
 	if (pmu->selects[n] & ARCH_PERFMON_EVENTSEL_ENABLE && !in_nmi())
-		overwritten(pmu, BIT_ULL(n), current);
+		overwritten(BIT_ULL(n), current);
 }
 
 /* perf leaves these enabled while it loads them, with a negative count but for the slots. */
@@ -131,7 +130,7 @@ static void fixed_counter_written(struct pmu_state *pmu, unsigned int n, u64 val
 	const bool as_perf = n == PMCX_FIXED_SLOTS || value & BIT_ULL(pmcx_caps.counter_bits - 1);
 
 	if (pmcx_fixed_modes(pmu->fixed, n) && !in_nmi() && !(pmu->halted && as_perf))
-		overwritten(pmu, BIT_ULL(INTEL_PMC_IDX_FIXED + n), current);
+		overwritten(BIT_ULL(INTEL_PMC_IDX_FIXED + n), current);
 }
 
 static void fixed_control_written(struct pmu_state *pmu, u64 value)
@@ -142,7 +141,7 @@ static void fixed_control_written(struct pmu_state *pmu, u64 value)
 	pmu->fixed = value;
 	for (n = 0; !pmu->halted && !in_nmi() && n < MAX_COUNTERS; n++)
 		if (pmcx_fixed_modes(old, n) && pmcx_fixed_modes(old ^ value, n))
-			overwritten(pmu, BIT_ULL(INTEL_PMC_IDX_FIXED + n), current);
+			overwritten(BIT_ULL(INTEL_PMC_IDX_FIXED + n), current);
 }
 
 void pmcx_check_halted(void *unused)
@@ -150,7 +149,7 @@ void pmcx_check_halted(void *unused)
 	struct pmu_state *pmu = this_cpu_ptr(&pmu_states);
 
 	if (unlikely(pmu->halted) && READ_ONCE(following))
-		overwritten(pmu, enabled_counters(pmu), pmu->halted);
+		overwritten(enabled_counters(pmu), pmu->halted);
 }
 
 static void global_control_written(struct pmu_state *pmu, u64 value)
@@ -166,7 +165,7 @@ static void global_control_written(struct pmu_state *pmu, u64 value)
 		return;
 	}
 	if (!pmu->halted)
-		overwritten(pmu, enabled_counters(pmu) & dropped, current);
+		overwritten(enabled_counters(pmu) & dropped, current);
 	else if (dropped)	/* perf itself leaves out the counters that are only for guests */
 		pmcx_meter_distrust(0);
 	pmu->global = value;
