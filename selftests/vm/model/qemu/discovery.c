@@ -138,7 +138,7 @@ static const TypeInfo types[] = {
 		.parent = TYPE_PCI_DEVICE,
 		.instance_size = sizeof(struct pmu_discovery),
 		.class_init = class_init,
-		.interfaces = (InterfaceInfo[]){ { INTERFACE_PCIE_DEVICE }, {} },
+		.interfaces = (InterfaceInfo[]) { { INTERFACE_PCIE_DEVICE }, {} },
 	},
 };
 
