@@ -18,6 +18,8 @@ void pmcx_counter_cpu_changed(bool online)
 {
 	pmcx_meter_set_online(online);
 	pmcx_page_leave_cpu();
+	if (online)
+		pmcx_pool_kick();
 }
 
 int __init pmcx_counter_init(void)

@@ -37,7 +37,7 @@ struct pmcx_probe {
 /* A kernel with CFI would crash on a function of another type. Needs the tracepoint's header. */
 #define PMCX_PROBE(tp, fn, ...) {							\
 	.name = #tp,									\
-	.func = (void *)fn + 0 * sizeof((check_trace_callback_type_##tp(fn), 0)),	\
+	.func = (void *)(fn) + 0 * sizeof((check_trace_callback_type_##tp(fn), 0)),	\
 	__VA_ARGS__									\
 }
 
