@@ -175,14 +175,18 @@ static bool says(const json_t *line, const char *key, const char *text)
 
 static void take_marks(struct result *result, const json_t *line)
 {
+	const double percent = number(line, "pcnt-running");
 	const json_t *mark;
 	size_t i;
 
 	json_array_foreach(json_object_get(line, "marks"), i, mark) {
 		add_mark(result, json_string_value(mark));
-		if (!strcmp(json_string_value(mark), "estimate"))
-			result->guessed += number(line, "counter-value") *
-					   (1 - number(line, "pcnt-running") / 100);
+		if (strcmp(json_string_value(mark), "estimate") != 0)
+			continue;
+		result->guessed += number(line, "counter-value") * (1 - percent / 100);
+		/* Those microseconds may all have passed in the other mode. */
+		if (percent < 1)
+			add_mark(result, "not-counted");
 	}
 }
 
