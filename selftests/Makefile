@@ -13,13 +13,18 @@ OUTPUT := $(BUILD)/selftests
 KSELFTEST := $(abspath $(KSRC))/tools/testing/selftests
 
 CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers -pthread
-CPPFLAGS += -MMD -MP -MF $(OUTPUT)/obj/$(subst /,-,$<).d -I. -I$(TOP)/uapi \
+CPPFLAGS += -MMD -MP -MF $(OUTPUT)/obj/$(subst /,-,$<).d -I. -I$(TOP) -I$(TOP)/uapi \
 	    -I$(TOP)/userlib -I$(TOP)/userlib/include -isystem $(KSELFTEST)
 LDFLAGS += -L$(BUILD) -Wl,--as-needed,-rpath,'$$ORIGIN:$$ORIGIN/bin'
 HELPERS := $(OUTPUT)/obj/helpers.a
 LDLIBS += $(HELPERS) $(if $(wildcard $(BUILD)/libpmcx-events.so),-lpmcx-events) -lpmcx -lm
 
-TEST_GEN_PROGS := $(sort $(basename $(wildcard *_test.c)) $(wildcard *_test.sh))
+# The sources are in folders by subject. The tests all run in one directory.
+SOURCES := $(wildcard *_test.c */*_test.c */*_test.sh)
+vpath %_test.c $(sort $(dir $(SOURCES)))
+vpath %_test.sh $(sort $(dir $(SOURCES)))
+
+TEST_GEN_PROGS := $(sort $(notdir $(SOURCES:.c=)))
 TEST_GEN_FILES := bin lib data docs examples run
 TEST_FILES := $(wildcard $(BUILD)/pmcx.ko)
 WORKLOADS := $(patsubst progs/%.c,$(OUTPUT)/bin/%,$(wildcard progs/*.c))
@@ -27,7 +32,7 @@ EXTRA_CLEAN := $(OUTPUT)
 OVERRIDE_TARGETS := 1
 
 include $(KSELFTEST)/lib.mk
-include $(wildcard *.mk progs/*.mk)
+include $(wildcard progs/*.mk)
 
 $(TEST_GEN_FILES): support ;
 

@@ -77,9 +77,9 @@ def parse_line(test: str, line: str) -> Iterator[Guest]:
                     test if "alone" in flags else "")
 
 
-def all_tests() -> list[str]:
-    sources = [*VM_DIR.parent.glob("*_test.c"), *VM_DIR.parent.glob("*_test.sh")]
-    return sorted(source.name.removesuffix(".c") for source in sources)
+def all_tests() -> dict[str, Path]:
+    sources = [*VM_DIR.parent.glob("**/*_test.c"), *VM_DIR.parent.glob("*/*_test.sh")]
+    return dict(sorted((source.name.removesuffix(".c"), source) for source in sources))
 
 
 def host_tests() -> dict[str, Path]:
@@ -89,7 +89,7 @@ def host_tests() -> dict[str, Path]:
 
 
 def guests_of(test: str) -> list[Guest]:
-    source = VM_DIR.parent / (test if test.endswith(".sh") else f"{test}.c")
+    source = all_tests()[test]
     lines = re.findall(r"^(?:#|//|/\*| \*) rig: (.*?)(?:\*/)?$", source.read_text(), re.M)
     guests = [guest for line in lines for guest in parse_line(test, line)]
     if not guests:
