@@ -119,7 +119,7 @@ test_the_docs()
 {
 	need pmu amd model
 	set_knob /proc/sys/kernel/nmi_watchdog 0
-	run_doc doctor.md "Doctor"
+	run_doc install.md "Doctor"
 }
 
 run_tests "$@"

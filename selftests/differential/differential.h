@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A trial has a subject work while one way of getting a number counts it, and while
- * something disturbs the machine. docs/stress.md says what must come out.
+ * something disturbs the machine. docs/dev/stress.md says what must come out.
  */
 #ifndef DIFFERENTIAL_H
 #define DIFFERENTIAL_H

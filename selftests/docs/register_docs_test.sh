@@ -32,28 +32,28 @@ test_policy()
 	need !savic !faults
 	run_doc policy.md 'Checking and loading'
 	run_doc policy.md Jobs
-	run_doc msr-safe.md 'Loading an allowlist'
+	run_doc policy.md 'Loading an allowlist'
 }
 
 test_tracing()
 {
 	need !savic !faults
-	run_doc tracing.md 'pmcx trace'
-	run_doc tracing.md Backtraces
+	run_doc watch.md 'pmcx trace'
+	run_doc watch.md Backtraces
 }
 
 test_tracing_with_perf()
 {
 	need !savic !faults perf
-	run_doc tracing.md 'With perf'
+	run_doc watch.md 'With perf'
 }
 
 test_secure_avic()
 {
 	if has savic; then
-		run_doc secure-avic.md 'In a Secure AVIC guest'
+		run_doc walkthroughs.md 'In a Secure AVIC guest'
 	else
-		run_doc secure-avic.md 'Anywhere else'
+		run_doc walkthroughs.md 'Anywhere else'
 	fi
 }
 
@@ -61,20 +61,20 @@ test_global_counters()
 {
 	need !savic !faults
 	set_knob /proc/sys/kernel/nmi_watchdog 1
-	run_doc global-counters.md 'Programming a counter'
+	run_doc walkthroughs.md 'Programming a counter'
 }
 
 test_bandwidth()
 {
 	need !savic !faults
-	run_doc bandwidth.md 'pmcx bandwidth'
-	run_doc bandwidth.md 'Assigning a counter by hand'
+	run_doc watch.md 'pmcx bandwidth'
+	run_doc walkthroughs.md 'Assigning a counter by hand'
 }
 
 test_tracing_resctrl()
 {
 	need resctrl faults
-	run_doc bandwidth.md 'Who else assigns counters'
+	run_doc walkthroughs.md 'Who else assigns counters'
 }
 
 run_tests "$@"

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* @need is a name from docs/testing.md, or "!name" for its absence. */
+/* @need is a name from docs/dev/testing.md, or "!name" for its absence. */
 bool has(const char *need);
 
 /* The first of the space-separated @needs that is not met, or NULL. */

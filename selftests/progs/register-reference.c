@@ -18,7 +18,7 @@ static const char introduction[] =
 static const char forbidden_introduction[] =
 	"\n## Forbidden registers\n"
 	"\n"
-	"No policy opens these. They have names so that they can be [traced](tracing.md).\n"
+	"No policy opens these. They have names so that they can be [traced](watch.md#pmcx-trace).\n"
 	"\n"
 	"| Register | Address | Is |\n"
 	"|---|---|---|\n";
@@ -42,7 +42,7 @@ static const char *const domains[] = {
 
 static const char *const readers[] = {
 	[PMCX_ACCESS_PUBLIC]	 = "anyone",
-	[PMCX_ACCESS_ACTIVITY]	 = "CAP_PERFMON, CAP_SYS_RAWIO, the `system` grant or an entry",
+	[PMCX_ACCESS_ACTIVITY]	 = "CAP_PERFMON, CAP_SYS_RAWIO, the `system` grant or a rule",
 	[PMCX_ACCESS_PRIVILEGED] = "CAP_SYS_RAWIO or an entry",
 };
 

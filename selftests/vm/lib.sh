@@ -29,7 +29,7 @@ require_supported_host()
 	[[ $(uname -sm) == 'Linux x86_64' ]] &&
 		grep -qsx VERSION_CODENAME=bookworm /etc/os-release && return
 	die "the rig is built from the packages of Debian 12 on x86-64, and this is" \
-		"another system; use a debian:12 container, or see docs/testing.md" \
+		"another system; use a debian:12 container, or see docs/dev/testing.md" \
 		"for running the tests without the rig"
 }
 

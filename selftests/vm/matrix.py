@@ -93,5 +93,5 @@ def guests_of(test: str) -> list[Guest]:
     lines = re.findall(r"^(?:#|//|/\*| \*) rig: (.*?)(?:\*/)?$", source.read_text(), re.M)
     guests = [guest for line in lines for guest in parse_line(test, line)]
     if not guests:
-        raise SystemExit(f"{source.name} has no rig: line; see docs/testing.md")
+        raise SystemExit(f"{source.name} has no rig: line; see docs/dev/testing.md")
     return guests
