@@ -26,7 +26,7 @@ static const char forbidden_introduction[] =
 static const char reused_introduction[] =
 	"\n## Addresses that older CPUs use otherwise\n"
 	"\n"
-	"On these models of Intel's family 6 the catalogue lacks these addresses, so a site entry\n"
+	"On these models of Intel's family 6 the catalogue lacks these addresses, so a site rule\n"
 	"opens them, and the names above are absent.\n"
 	"\n"
 	"| Addresses | Are | Models |\n"
@@ -43,7 +43,7 @@ static const char *const domains[] = {
 static const char *const readers[] = {
 	[PMCX_ACCESS_PUBLIC]	 = "anyone",
 	[PMCX_ACCESS_ACTIVITY]	 = "CAP_PERFMON, CAP_SYS_RAWIO, the `system` grant or a rule",
-	[PMCX_ACCESS_PRIVILEGED] = "CAP_SYS_RAWIO or an entry",
+	[PMCX_ACCESS_PRIVILEGED] = "CAP_SYS_RAWIO or a rule",
 };
 
 static const char *const leases[] = {
