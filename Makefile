@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 
 VERSION := $(file <VERSION)
-SOVERSION := 0
+SOVERSION := 1
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODDIR ?= build
@@ -15,13 +15,15 @@ PKG_CONFIG ?= pkg-config
 
 all: module user
 
+module_sources := Kbuild VERSION module uapi $(wildcard catalogue)
+
 # Kbuild puts objects beside their sources, so each kernel gets a tree of links.
 module:
 	@test -e $(KDIR)/Makefile || { \
 		echo "No kernel headers in $(KDIR): install them, or set KDIR." >&2; exit 1; }
 	@mkdir -p $(MODDIR)/kbuild
 	@find $(MODDIR)/kbuild -xtype l -delete
-	@cp -rsf $(addprefix $(CURDIR)/,Kbuild VERSION module uapi) $(MODDIR)/kbuild
+	@cp -rsf $(addprefix $(CURDIR)/,$(module_sources)) $(MODDIR)/kbuild
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODDIR))/kbuild CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	@cp -u $(MODDIR)/kbuild/pmcx.ko $(MODDIR)
 
@@ -39,7 +41,8 @@ user: $(libraries) $(programs) $(examples)
 packages := jansson libtracefs libdw libmicrohttpd
 
 USER_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DPMCX_VERSION=\"$(VERSION)\" -Iuapi -Iuserlib/include \
-	      -Iuserlib -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
+	      -I. -Iuserlib -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 \
+	      -Wno-format-nonliteral
 CLI_CFLAGS := -Icli $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(packages) 2>/dev/null))
 CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -liberty -lm
 

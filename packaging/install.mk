@@ -35,7 +35,7 @@ installed_data = \
 	$(call into,packaging/system/60-pmcx.rules,$(UDEVDIR)) \
 	packaging/system/modules-load.conf:$(PREFIX)/lib/modules-load.d/pmcx.conf \
 	packaging/system/sysusers.conf:$(PREFIX)/lib/sysusers.d/pmcx.conf \
-	$(call below,Kbuild Makefile VERSION module uapi,,$(DKMSDIR)) \
+	$(call below,Makefile $(module_sources),,$(DKMSDIR)) \
 	$(call into,build/system/dkms.conf,$(DKMSDIR))
 installed_config = $(DESTDIR)$(SYSCONFDIR)/pmcx/export.conf
 

@@ -84,7 +84,7 @@ test_a_reload_brings_the_new_module_and_the_policy()
 test_purge_leaves_nothing()
 {
 	rm /etc/pmcx/policy
-	succeeds dpkg --purge pmcx pmcx-dkms libpmcx-dev libpmcx-events0 libpmcx0
+	succeeds dpkg --purge pmcx pmcx-dkms libpmcx-dev libpmcx-events1 libpmcx1
 	assert_eq '' "$(find /dev /etc /usr /var /sys/module -xdev -iname '*pmcx*')"
 	exits 2 getent group pmcx
 	exits 1 pidof pmcx pmcx-export

@@ -13,8 +13,8 @@ test_lintian_finds_nothing()
 
 test_the_libraries_export_only_versioned_symbols()
 {
-	dpkg-deb -x current/libpmcx0_*.deb "$tmp"
-	dpkg-deb -x current/libpmcx-events0_*.deb "$tmp"
+	dpkg-deb -x current/libpmcx1_*.deb "$tmp"
+	dpkg-deb -x current/libpmcx-events1_*.deb "$tmp"
 	succeeds nm -D --defined-only --format=just-symbols "$tmp"/usr/lib/*/lib*
 	assert_match pmcx_open@@LIBPMCX "$out"
 	assert_eq '' "$(grep -vE '^(pmcx_\w+@@)?LIBPMCX' <<<"$out")"
