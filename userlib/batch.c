@@ -70,13 +70,23 @@ struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_
 	return lib_null(err);
 }
 
-struct pmcx_batch *lib_batch_on(int dev, const struct pmcx_cpus *cpus,
-				const struct pmcx_msr_op *ops, size_t nr_ops, unsigned int flags)
+struct pmcx_batch *pmcx_batch_open_cpus(int dev, const struct pmcx_cpus *cpus,
+					const struct pmcx_msr_op *ops, size_t nr_ops,
+					unsigned int flags)
 {
-	struct pmcx_msr_op *all = calloc(pmcx_cpus_count(cpus) * nr_ops, sizeof(*all));
+	struct pmcx_msr_op *all;
 	struct pmcx_batch *batch;
+	struct pmcx_cpus usable;
 	size_t count = 0;
 
+	if (!cpus) {
+		const int err = pmcx_msr_cpus(dev, nr_ops ? ops->msr : 0, &usable);
+
+		if (err)
+			return lib_null(err);
+		cpus = &usable;
+	}
+	all = calloc(pmcx_cpus_count(cpus) * nr_ops, sizeof(*all));
 	if (!all)
 		return lib_null(lib_refused(-ENOMEM, NULL));
 	pmcx_for_each_cpu(cpu, cpus) {

@@ -7,6 +7,11 @@
 
 #include "internal.h"
 
+const char *pmcx_version(void)
+{
+	return PMCX_VERSION;
+}
+
 int pmcx_info(int dev, struct pmcx_info *info)
 {
 	*info = (struct pmcx_info){ LIB_HEADER(*info, 0) };
@@ -20,12 +25,14 @@ const char *lib_job_variable(void)
 	return number && *number ? number : NULL;
 }
 
-int lib_job_fd(void)
+int pmcx_job_fd(const char *number)
 {
 	struct pmcx_info info;
 	char *end;
-	const long fd = strtol(lib_job_variable(), &end, 10);
+	const long fd = strtol(number ?: "", &end, 10);
 
+	if (!number || !*number)
+		return pmcx_fail(-ENOENT, "not in a job, since PMCX_FD is not set; see: pmcx run");
 	if (*end || fd < 0 || fd > INT_MAX || pmcx_info((int)fd, &info))
 		return pmcx_fail(-EBADF, "PMCX_FD is not a descriptor of " PMCX_DEVICE
 				 "; unset it, or keep that descriptor open");
@@ -42,13 +49,26 @@ int lib_open_child(int dev, unsigned int flags)
 	return fd < 0 ? lib_context(fd, "cannot open another descriptor in this job") : fd;
 }
 
+int pmcx_child_open(int dev, unsigned int flags, const struct pmcx_cpus *cpus, uint32_t rights)
+{
+	const int fd = lib_open_child(dev, flags);
+	int err;
+
+	if (fd < 0 || (!cpus && rights == PMCX_ALL_RIGHTS))
+		return fd;
+	err = pmcx_narrow(fd, NULL, PMCX_ALL_REGISTERS, cpus, rights);
+	if (err)
+		close(fd);
+	return err ?: fd;
+}
+
 int pmcx_open(int flags)
 {
 	const bool read_only = (flags & O_ACCMODE) == O_RDONLY;
 	int fd;
 
 	if (lib_job_variable()) {
-		fd = lib_job_fd();
+		fd = pmcx_job_fd(lib_job_variable());
 		return fd < 0 ? fd : lib_open_child(fd, read_only ? PMCX_CHILD_READ_ONLY : 0);
 	}
 

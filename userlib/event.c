@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "internal.h"
+#include "syntax.h"
 
 #define HARDWARE(id)	PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id)	PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
@@ -237,31 +238,32 @@ static int parse_event(char *text, uint32_t rights, struct pmcx_event *event)
 	return 0;
 }
 
+int pmcx_event_split(const char *list)
+{
+	const char *end = list + strcspn(list, ",/{}:");
+
+	if (*end == '{')
+		end = end_of_group(end);
+	else
+		end = end_of_event(list) ?: list;
+	return (int)(strchrnul(end, ',') - list);
+}
+
 int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *events,
 		     unsigned int max)
 {
 	unsigned int count = 0;
 
 	do {
-		char text[PMCX_EVENT_NAME_MAX];
-		size_t length;
-		int err;
+		char text[TEXT_MAX] = "";
+		int err = take_event(&list, text);
 
-		list += strspn(list, " \t");
-		length = strcspn(list, ",");
-		if (!length)
-			return pmcx_fail(-EINVAL, "an event's name is missing");
+		if (err)
+			return err;
+		if (*list && *list != ',')
+			return pmcx_fail(-ENOENT, "a {group} of events needs libpmcx-events");
 		if (count == max)
 			return pmcx_fail(-ERANGE, "past the limit of %u events", max);
-		if (length >= sizeof(text))
-			return pmcx_fail(-ERANGE, "an event is past the limit of %zu characters",
-					 sizeof(text) - 1);
-
-		memcpy(text, list, length);
-		list += length;
-		while (isspace((unsigned char)text[length - 1]) && length > 1)
-			length--;
-		text[length] = '\0';
 		err = parse_event(text, rights, &events[count++]);
 		if (err)
 			return err;

@@ -119,6 +119,15 @@ void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 		*cpus = kept;
 }
 
+int pmcx_msr_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
+{
+	const int err = pmcx_cpus_online(cpus);
+
+	if (!err)
+		lib_drop_narrowed_cpus(dev, msr, cpus);
+	return err;
+}
+
 static const char *cause_of_loss(enum pmcx_reason reason)
 {
 	switch (reason) {

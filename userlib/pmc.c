@@ -65,7 +65,7 @@ static void add_claim(const struct lib_pmu *pmu, struct script *script)
 static struct pmcx_batch *open_script(const struct pmcx_pmc *pmc, const struct pmcx_cpus *cpus,
 				      const struct script *script)
 {
-	return lib_batch_on(pmc->dev, cpus, script->ops, script->nr_ops, 0);
+	return pmcx_batch_open_cpus(pmc->dev, cpus, script->ops, script->nr_ops, 0);
 }
 
 static int run_script(const struct pmcx_pmc *pmc, const struct pmcx_cpus *cpus,

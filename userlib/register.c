@@ -37,6 +37,19 @@ const struct pmcx_register *pmcx_register_find(uint32_t msr)
 	return pmcx_catalogue_find_on(msr, model_for(msr));
 }
 
+bool pmcx_register_is_reused(uint32_t msr)
+{
+	return pmcx_reuse_find(msr);
+}
+
+bool pmcx_register_is_counter(uint32_t msr, uint64_t mask)
+{
+	const struct pmcx_register *row = pmcx_register_find(msr);
+	const uint64_t counter = row ? pmcx_register_bits(row, PMCX_FIELD_COUNTER) : 0;
+
+	return counter && !(counter & ~mask);
+}
+
 const char *pmcx_register_name(uint32_t msr, char name[PMCX_REGISTER_NAME_MAX])
 {
 	pmcx_catalogue_name_on(msr, model_for(msr), name);

@@ -32,7 +32,7 @@ static inline bool lib_read_line(const char *path, char *line, size_t size)
 const char *lib_job_variable(void);
 
 /* In a job, its own descriptor, which is not to be closed. */
-int lib_job_fd(void);
+#define lib_job_fd() pmcx_job_fd(lib_job_variable())
 
 /* @flags are PMCX_CHILD_*. */
 int lib_open_child(int dev, unsigned int flags);
@@ -44,7 +44,6 @@ int lib_cpus_from_file(struct pmcx_cpus *cpus, const char *path);
 void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus);
 
 /* A batch of all @ops for each of @cpus in turn. */
-struct pmcx_batch *lib_batch_on(int dev, const struct pmcx_cpus *cpus,
-				const struct pmcx_msr_op *ops, size_t nr_ops, unsigned int flags);
+#define lib_batch_on pmcx_batch_open_cpus
 
 #endif

@@ -7,9 +7,8 @@
 #include <perfmon/perf_event.h>	/* Linux's own cannot stand beside it */
 #include <pmcx/events.h>
 
-#include "shared.h"
+#include "syntax.h"
 
-#define TEXT_MAX	PMCX_EVENT_NAME_MAX
 #define WORD_MAX	64
 #define CONFIGS		3	/* config, config1 and config2 */
 #define CORE_TYPES	3

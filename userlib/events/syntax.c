@@ -1,51 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The syntax of perf's -e: lists, {groups}, terms between slashes, and modifiers. */
-#include <ctype.h>
 #include <string.h>
 
 #include "internal.h"
-
-static const char *skip_spaces(const char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
-/* Copies up to @end, without the spaces before it. */
-static int copy_text(char *copy, const char *text, const char *end)
-{
-	while (end > text && isspace((unsigned char)end[-1]))
-		end--;
-	if (end - text >= TEXT_MAX)
-		return pmcx_fail(-ERANGE, "an event is past the limit of %d characters",
-				 TEXT_MAX - 1);
-	*(char *)mempcpy(copy, text, end - text) = '\0';
-	return 0;
-}
-
-/* cAdvisor writes PMU/NAME, without the second slash. */
-static const char *end_of_terms(const char *terms)
-{
-	const char *end = terms + strcspn(terms, ",/{}");
-	const char mark = terms[strcspn(terms, ":=,/{}")];
-	bool quoted = false;
-
-	if (end > terms && *end != '/' && (mark == ':' || (mark != '=' && !strchr(end, '/'))))
-		return end;
-
-	for (end = terms; *end && (quoted || !strchr("/{}", *end)); end++)
-		quoted ^= *end == '\'';
-	return *end == '/' ? end : NULL;
-}
-
-static const char *end_of_event(const char *text)
-{
-	text += strcspn(text, ",/{}");
-	if (*text == '/')
-		text = end_of_terms(text + 1);
-	return text ? text + strcspn(text, ",{}") : NULL;
-}
 
 /* Splits @parts, a copy of the event's text. */
 static void split_event(char *parts, struct spec *spec)
@@ -70,23 +27,17 @@ static void split_event(char *parts, struct spec *spec)
 
 static int parse_event(struct pmcx_events *events, const char **list, struct spec spec)
 {
-	const char *start = skip_spaces(*list), *end = end_of_event(start);
 	char text[TEXT_MAX], parts[TEXT_MAX] = "";
-	int err;
+	const int err = take_event(list, text);
 
-	if (!end)
-		return pmcx_fail(-EINVAL, "%.*s: a closing / or ' is missing", TEXT_MAX, start);
-	if (*end == '{')
-		return pmcx_fail(-EINVAL, "a { must follow a comma, and groups do not nest");
-	err = copy_text(text, start, end) ?: copy_text(parts, start, end);
 	if (err)
 		return err;
+	if (**list == '{')
+		return pmcx_fail(-EINVAL, "a { must follow a comma, and groups do not nest");
 
 	spec.text = text;
+	memccpy(parts, text, '\0', sizeof(parts));
 	split_event(parts, &spec);
-	if (!*spec.name)
-		return pmcx_fail(-EINVAL, "an event's name is missing");
-	*list = end;
 	return resolve(events, &spec);
 }
 
@@ -101,15 +52,6 @@ static int group_modifiers(const char **list)
 		return 0;
 	*list = strchrnul(start, ',');
 	return copy_text(letters, start + 1, *list) ?: pmcx_event_modifiers(letters);
-}
-
-static const char *end_of_group(const char *text)
-{
-	bool quoted = false;
-
-	for (; *text && (quoted || *text != '}'); text++)
-		quoted ^= *text == '\'';
-	return text;
 }
 
 static int parse_group(struct pmcx_events *events, const char **list)

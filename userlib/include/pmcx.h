@@ -5,7 +5,10 @@
 
 #include <pmcx/base.h>
 #include <pmcx/counter.h>
+#include <pmcx/energy.h>
 #include <pmcx/event.h>
+#include <pmcx/hotplug.h>
+#include <pmcx/mark.h>
 #include <pmcx/msr.h>
 #include <pmcx/stream.h>
 

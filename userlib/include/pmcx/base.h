@@ -15,6 +15,9 @@
 extern "C" {
 #endif
 
+/* Of the library that is running, like "0.1.0". */
+const char *pmcx_version(void);
+
 /*
  * Returns a descriptor of the device, for close(). @flags is O_RDWR or O_RDONLY.
  * In a job of "pmcx run" it is a child of the job's, which PMCX_FD names: it has
@@ -22,6 +25,9 @@ extern "C" {
  */
 int pmcx_open(int flags);
 int pmcx_info(int dev, struct pmcx_info *info);
+
+/* Checks @number, the text of PMCX_FD, and returns the job's own descriptor. Do not close it. */
+int pmcx_job_fd(const char *number);
 
 /* The calling thread's last failure. Its reason is 0 unless pmcx refused. */
 const char *pmcx_error(void);
@@ -32,6 +38,9 @@ int pmcx_fail(int err, const char *format, ...) __attribute__((format(printf, 2,
 
 /* Writes the standard sentence for @why into @text, and returns @text. */
 const char *pmcx_refusal_text(const struct pmcx_refusal *why, char *text, size_t size);
+
+/* A word for an enum pmcx_reason, like "not-in-policy"; NULL if it is not known. */
+const char *pmcx_reason_name(uint32_t reason);
 
 #define PMCX_MAX_CPUS	8192
 
@@ -49,8 +58,21 @@ int pmcx_cpus_next(const struct pmcx_cpus *cpus, int cpu);
 void pmcx_cpus_add(struct pmcx_cpus *cpus, unsigned int cpu);
 bool pmcx_cpus_has(const struct pmcx_cpus *cpus, unsigned int cpu);
 
+/* The online CPUs that share one instance of a register of @domain with @cpu. */
+int pmcx_domain_cpus(struct pmcx_cpus *cpus, unsigned int cpu, enum pmcx_domain domain);
+/* Keeps only the first of @cpus in each core, L3 domain or package. */
+int pmcx_cpus_one_per_domain(struct pmcx_cpus *cpus, enum pmcx_domain domain);
+
 #define pmcx_for_each_cpu(cpu, cpus) \
 	for (int cpu = pmcx_cpus_next(cpus, -1); cpu >= 0; cpu = pmcx_cpus_next(cpus, cpu))
+
+#define PMCX_ALL_RIGHTS	0xffffffffU
+
+/*
+ * Returns a child of @dev, which has holds of its own, and of its parent's CPUs and
+ * PMCX_RIGHT_* those in @cpus and @rights. @flags are PMCX_CHILD_*.
+ */
+int pmcx_child_open(int dev, unsigned int flags, const struct pmcx_cpus *cpus, uint32_t rights);
 
 /* Finds the known name nearest to a mistyped one. Start with { .typed = name }. */
 struct pmcx_suggestion {

@@ -22,6 +22,9 @@ int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *event
 
 #define PMCX_EVENT_NAME_MAX	256	/* of one event as typed, with its NUL */
 
+/* The length of @list up to the first comma that is neither in a {group} nor in PMU/terms/. */
+int pmcx_event_split(const char *list);
+
 /* Sets the type and config for a generic, cache or software name, or for rNNN. */
 bool pmcx_event_lookup(const char *name, struct pmcx_event *event);
 

@@ -29,6 +29,9 @@ int pmcx_msr_write(int dev, unsigned int cpu, uint32_t msr, uint64_t value, uint
 int pmcx_msr_query(int dev, unsigned int cpu, uint32_t msr, uint64_t mask, unsigned int flags,
 		   uint64_t *writable);
 
+/* The online CPUs, less those where @dev has given @msr up, unless that is all of them. */
+int pmcx_msr_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus);
+
 /*
  * Undoes the writes of @dev now, and fails if one of their values did not last.
  * @classes is PMCX_RELEASE_ALL, or some PMCX_RELEASE().
@@ -40,6 +43,10 @@ struct pmcx_batch;
 
 struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_t nr_ops,
 				   unsigned int flags);
+/* All of @ops on each of @cpus in turn, whatever their own CPU. NULL is as pmcx_msr_cpus(). */
+struct pmcx_batch *pmcx_batch_open_cpus(int dev, const struct pmcx_cpus *cpus,
+					const struct pmcx_msr_op *ops, size_t nr_ops,
+					unsigned int flags);
 /* Fails if any operation does. In a batch of reads the other results are still good. */
 int pmcx_batch_run(struct pmcx_batch *batch);
 /* One for each operation, in their order; every run updates them in place. */

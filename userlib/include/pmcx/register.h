@@ -15,6 +15,12 @@ const struct pmcx_register *pmcx_register_at(unsigned int index);
 /* The row with this address; NULL if there is none, or this CPU has another register there. */
 const struct pmcx_register *pmcx_register_find(uint32_t msr);
 
+/* Whether some CPUs have another register at @msr than the catalogue's. */
+bool pmcx_register_is_reused(uint32_t msr);
+
+/* Whether @msr has a counter, and @mask has all of its bits. */
+bool pmcx_register_is_counter(uint32_t msr, uint64_t mask);
+
 /* Writes the register's name, or else its address in hex, and returns @name. */
 const char *pmcx_register_name(uint32_t msr, char name[PMCX_REGISTER_NAME_MAX]);
 

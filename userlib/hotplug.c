@@ -63,3 +63,48 @@ uint32_t lib_uptime_marks(const struct lib_uptime *uptime, unsigned int cpu)
 
 	return (plugged ? PMCX_COUNT_OFFLINE : 0) | (uptime->slept ? PMCX_COUNT_SUSPENDED : 0);
 }
+
+struct pmcx_hotplug {
+	int dev;
+	struct lib_uptime uptime;
+};
+
+struct pmcx_hotplug *pmcx_hotplug_open(int dev)
+{
+	struct pmcx_hotplug *hotplug = calloc(1, sizeof(*hotplug));
+	const int err = hotplug ? lib_uptime_init(dev, &hotplug->uptime) : lib_refused(-ENOMEM, NULL);
+
+	if (err) {
+		pmcx_hotplug_close(hotplug);
+		return lib_null(err);
+	}
+	hotplug->dev = dev;
+	return hotplug;
+}
+
+void pmcx_hotplug_close(struct pmcx_hotplug *hotplug)
+{
+	if (hotplug)
+		lib_uptime_free(&hotplug->uptime);
+	free(hotplug);
+}
+
+int pmcx_hotplug_update(struct pmcx_hotplug *hotplug)
+{
+	return lib_uptime_update(hotplug->dev, &hotplug->uptime);
+}
+
+uint32_t pmcx_hotplug_marks(const struct pmcx_hotplug *hotplug, unsigned int cpu)
+{
+	return cpu < hotplug->uptime.nr_cpus ? lib_uptime_marks(&hotplug->uptime, cpu) : 0;
+}
+
+bool pmcx_hotplug_online(const struct pmcx_hotplug *hotplug, unsigned int cpu)
+{
+	return cpu < hotplug->uptime.nr_cpus && hotplug->uptime.now[cpu].online;
+}
+
+unsigned int pmcx_hotplug_nr_cpus(const struct pmcx_hotplug *hotplug)
+{
+	return hotplug->uptime.nr_cpus;
+}
