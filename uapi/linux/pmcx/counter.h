@@ -44,16 +44,18 @@ enum pmcx_scope {
 #define PMCX_SET_NO_POOL	(1U << 3)	/* share counters with perf */
 #define PMCX_SET_USER_READ	(1U << 4)	/* a thread will map the set's page */
 #define PMCX_SET_BY_PATH	(1U << 5)	/* a cgroup that is made again keeps its row */
+#define PMCX_SET_PIDFD		(1U << 6)	/* a process is named by a pidfd */
 
 /**
  * struct pmcx_set_open - PMCX_SET_OPEN: returns the descriptor of a new set
  * @header: flags are PMCX_SET_*; a refusal's index is an event's
  * @scope: an enum pmcx_scope
- * @target: a PID (0 is the caller), a cgroup directory's descriptor, or else 0
+ * @target: a PID (0 is the caller) or a pidfd, a cgroup directory's descriptor, or else 0
  * @cpus: for CPUs and cgroups; else empty
  * @events: pointer to an array of struct pmcx_event
  * @nr_events: 1 to PMCX_MAX_EVENTS
- * @reserved: 0
+ * @event_size: of one element of @events
+ * @reserved: the same field
  *
  * The descriptor of a thread's or a process's set polls as POLLHUP once the
  * last task has left it, or it has been revoked.
@@ -65,7 +67,10 @@ struct pmcx_set_open {
 	struct pmcx_cpumask cpus;
 	__aligned_u64 events;
 	__u32 nr_events;
-	__u32 reserved;
+	union {
+		__u32 event_size;
+		__u32 reserved;
+	};
 };
 
 /* With none of these, a count is exact and whole. */
@@ -80,20 +85,28 @@ struct pmcx_set_open {
 #define PMCX_COUNT_STUCK	(1U << 8)	/* a counter did not count, as in some VMs */
 #define PMCX_COUNT_SHARED	(1U << 9)	/* with OTHER_CORE: it lacked a counter too */
 
+/* The marks whose cause can pass, as struct pmcx_count's @incidents tells. */
+#define PMCX_COUNT_INCIDENTS	(PMCX_COUNT_OFFLINE | PMCX_COUNT_SUSPENDED | PMCX_COUNT_OVERWRITTEN)
+
 /**
  * struct pmcx_count - one event's total while the set was started
  * @value: what was counted; never scaled
  * @time_enabled: how long the scope's tasks ran, or its CPUs were online
  * @time_counted: how much of that time the event had a counter
  * @status: PMCX_COUNT_*. PARTIAL without OTHER_CORE may be scaled up by the times
- * @reserved: 0
+ * @incidents: 0 without a mark of PMCX_COUNT_INCIDENTS. Otherwise it has grown between
+ *	any two reads for which such a mark holds, in any row of the set
+ * @reserved: the same field
  */
 struct pmcx_count {
 	__aligned_u64 value;
 	__aligned_u64 time_enabled;
 	__aligned_u64 time_counted;
 	__u32 status;
-	__u32 reserved;
+	union {
+		__u32 incidents;
+		__u32 reserved;
+	};
 };
 
 #define PMCX_ROW_REMOVED	(1U << 0)	/* the cgroup's last appearance */
@@ -124,6 +137,8 @@ struct pmcx_row {
  * @names: pointer to room for the cgroups' names, each ending in a NUL
  * @nr_rows: in, the room in @rows and @counts; out, the number of rows
  * @names_size: in, the room in @names; out, the bytes used
+ * @row_size: of one element of @rows
+ * @count_size: of one element of @counts
  *
  * Row 0 is the whole set. Each CPU that has been online follows, or each cgroup
  * below the top one; a cgroup's row includes its descendants, past and present.
@@ -137,16 +152,22 @@ struct pmcx_set_rows {
 	__aligned_u64 names;
 	__u32 nr_rows;
 	__u32 names_size;
+	__u32 row_size;
+	__u32 count_size;
 };
 
 /**
  * struct pmcx_set_read - PMCX_SET_READ: read the totals of a whole set
  * @header: no flags
  * @counts: pointer to a struct pmcx_count for each event
+ * @count_size: of one element of @counts
+ * @reserved: 0
  */
 struct pmcx_set_read {
 	struct pmcx_header header;
 	__aligned_u64 counts;
+	__u32 count_size;
+	__u32 reserved;
 };
 
 /**
