@@ -39,7 +39,7 @@ $(TEST_GEN_FILES): support ;
 # The directory that the tests run in: links to the sources and to the product.
 support: $(WORKLOADS) | dirs
 	$(Q)find $(OUTPUT) -xtype l -delete
-	$(Q)ln -sf $(wildcard $(BUILD)/pmcx $(BUILD)/pmcx-* $(BUILD)/lib*.so*) $(OUTPUT)/bin
+	$(Q)ln -sf $(wildcard $(addprefix $(BUILD)/,pmcx pmcx-* libexec lib*.so*)) $(OUTPUT)/bin
 	$(Q)ln -sf $(abspath $(wildcard lib/*.sh)) $(KSELFTEST)/kselftest/ktap_helpers.sh \
 		$(OUTPUT)/lib
 	$(Q)ln -sf $(abspath run settings $(wildcard data)) $(TOP)/docs $(TEST_FILES) \

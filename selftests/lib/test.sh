@@ -5,7 +5,8 @@
 # A case runs in a subshell under errexit, with an empty directory in $tmp.
 
 set -uo pipefail
-cd "$(dirname "$0")" || exit
+[[ $0 == /* ]] && script=$0 || script=$PWD/$0
+cd "${test_dir:-$(dirname "$0")}" || exit
 PATH=$PWD/bin:$PATH:/usr/sbin:/sbin
 # shellcheck source=/dev/null
 . lib/ktap_helpers.sh
@@ -177,7 +178,7 @@ run_tests()
 {
 	local names=("$@") name
 
-	(($#)) || mapfile -t names < <(sed -n 's/^test_\([a-zA-Z0-9_]*\)().*/\1/p' "${0##*/}")
+	(($#)) || mapfile -t names < <(sed -n 's/^test_\([a-zA-Z0-9_]*\)().*/\1/p' "$script")
 	scratch=$(mktemp -d)
 	trap 'rm -rf "$scratch"' EXIT
 	chmod 755 "$scratch"

@@ -25,8 +25,8 @@ build/stress/bin/calls32: $(patsubst %,selftests/stress/%.c,calls inspect caller
 	@mkdir -p $(@D)
 	$(link) -m32 -static $(filter-out -W%,$(USER_CFLAGS)) -Iselftests $(filter %.c,$^)
 
-differential_objects := $(call objects,selftests/differential)
-subject_object := build/obj/selftests/differential/subject.o
+differential_objects := $(call objects,selftests/stress/differential)
+subject_object := build/obj/selftests/stress/differential/subject.o
 
 build/differential/differential: $(filter-out $(subject_object),$(differential_objects)) \
 				 $(call stress_objects) build/obj/cli.a
@@ -63,5 +63,5 @@ stress-programs: $(stress_programs) build/stress/bin/calls32
 stress:
 	@MAKEFLAGS= selftests/stress/run $(or $(STRESS),all)
 
--include $(wildcard $(fuzzed:%.c=build/stress/obj/%.d))
+-include $(wildcard $(fuzzed:%.c=build/stress/obj/%.d) $(differential_objects:.o=.d))
 .PHONY: stress stress-programs differential-programs

@@ -84,7 +84,9 @@ def all_tests() -> dict[str, Path]:
 
 def host_tests() -> dict[str, Path]:
     """Tests that run outside any guest, or boot their own."""
-    return {path.parent.name: path for path in sorted(VM_DIR.parent.glob("**/run"))
+    return {path.parent.name if path.name == "run" else path.stem: path
+            for pattern in ("**/run", "*/*.sh", "*/*.py")
+            for path in sorted(VM_DIR.parent.glob(pattern))
             if "\n# rig: host\n" in path.read_text()}
 
 

@@ -1,10 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# rig: host
 #
-# Started by run. TOP is the checkout.
+# What packaging/build passes on.
 
-# shellcheck source=selftests/lib/test.sh
-. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/host.sh
+. "$(dirname "$0")/../lib/host.sh"
+
+host_packages git rpm
 
 # A project of three files, whose package holds a list of its source, and a key beside them.
 setup()

@@ -1,10 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# rig: host
 #
-# Started by run. TOP is the checkout.
+# The manual pages and the completion, against what was built.
 
-# shellcheck source=selftests/lib/test.sh
-. "$(dirname "$0")/lib/test.sh"
+# shellcheck source=selftests/lib/host.sh
+. "$(dirname "$0")/../lib/host.sh"
+
+host_packages bash-completion groff-base man-db
 
 readonly MAN=$TOP/docs/man
 PATH=$TOP/build:$PATH

@@ -1,9 +1,9 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
-"""usage: cases.py LINUX
+# rig: host
+"""Compare pmcx's names with the event files of Linux's source.
 
-Compare pmcx's names with the event files of that source tree. perf's own jevents.py reads them,
-so that this shares nothing with the generator of the tables.
+perf's own jevents.py reads them, so that this shares nothing with the generator of the tables.
 """
 
 import csv
@@ -19,9 +19,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-LINUX = Path(sys.argv[1])
-FILES = LINUX / "tools/perf/pmu-events/arch/x86"
 TOP = Path(__file__).resolve().parents[2]
+LINUX = Path(subprocess.check_output([TOP / "selftests/vm/kernel", "--source"], text=True).strip())
+FILES = LINUX / "tools/perf/pmu-events/arch/x86"
+PMCX = TOP / "build/pmcx"
 
 Code = tuple[int, int]                  # config and config1
 Names = dict[str, dict[str, Code]]      # by name and by PMU
@@ -93,7 +94,7 @@ def event_files(directory: str) -> Names:
 
 
 def pmcx(*arguments: str) -> tuple[list[dict[str, str]], list[str]]:
-    result = subprocess.run(["pmcx", arguments[0], "--json", "--cpuid", *arguments[1:]],
+    result = subprocess.run([PMCX, arguments[0], "--json", "--cpuid", *arguments[1:]],
                             capture_output=True, text=True, check=False)
     assert result.returncode == bool(result.stderr), result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()], result.stderr.splitlines()
@@ -196,6 +197,7 @@ def main() -> int:
         name.removeprefix("test_"): case for name, case in globals().items()
         if name.startswith("test_")}
     failed = False
+    subprocess.run([TOP / "selftests/vm/build", "user"], check=True)
     sys.path.append(str(LINUX / "tools/perf/pmu-events"))
     print(f"TAP version 13\n1..{len(cases)}")
     for number, (name, case) in enumerate(cases.items(), 1):
