@@ -9,7 +9,7 @@
 #include "internal.h"
 
 /* Last, because its macros have short names. */
-#include <linux/pmcx/catalogue.h>
+#include "catalogue/catalogue.h"
 
 #define TEXT_MAX	128
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include <errno.h>
-#include <linux/pmcx/catalogue/reused.h>
+#include "catalogue/reused.h"
 #include <string.h>
 
 #include "common/cli.h"

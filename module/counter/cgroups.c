@@ -7,12 +7,12 @@
 #include <linux/slab.h>
 #include <trace/events/cgroup.h>
 
-#include "compat.h"
-#include "ioctl.h"
-#include "moves.h"
-#include "probe.h"
-#include "subtree.h"
-#include "tally.h"
+#include "core/compat.h"
+#include "core/request.h"
+#include "counter/moves.h"
+#include "counter/probe.h"
+#include "counter/subtree.h"
+#include "counter/tally.h"
 
 #ifdef CONFIG_CGROUPS
 
@@ -233,7 +233,7 @@ static int cgroup_open(struct pmcx_set *set, const struct pmcx_set_open *request
 	INIT_LIST_HEAD(&scope->guests);
 	INIT_LIST_HEAD(&scope->reserve);
 	INIT_LIST_HEAD(&scope->arrivals);
-	pmcx_kick_init(&scope->kick, upkeep);
+	pmcx_deferred_init(&scope->kick, upkeep);
 	set->state = scope;
 	atomic_inc(&pmcx_cgroup_sets);
 

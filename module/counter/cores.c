@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which core PMUs perf has. It takes no event for a type of core until one is online. */
-#include "caps.h"
-#include "compat.h"
-#include "cores.h"
-#include "event.h"
+#include "core/compat.h"
+#include "core/cpuinfo.h"
+#include "counter/cores.h"
+#include "counter/event.h"
 
 bool pmcx_hybrid __ro_after_init;
 
@@ -71,11 +71,11 @@ int pmcx_cores_update(void)
 
 int __init pmcx_cores_init(void)
 {
-	const int capabilities = pmcx_caps.counters ? find_pmu(cpumask_first(cpu_online_mask)) : 0;
+	const int capabilities = pmcx_cpuinfo.counters ? find_pmu(cpumask_first(cpu_online_mask)) : 0;
 
 	if (capabilities < 0)
 		return capabilities;
 	pmcx_hybrid = capabilities & PERF_PMU_CAP_EXTENDED_HW_TYPE;
-	pmcx_caps_set_pmu(nr_core_pmus);
+	pmcx_cpuinfo_set_pmu(nr_core_pmus);
 	return 0;
 }

@@ -1,28 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Setting up and taking down the counters' parts. */
-#include "counter.h"
-#include "meter.h"
-#include "moves.h"
-#include "page.h"
-#include "probe.h"
-#include "roster.h"
-#include "set.h"
+#include "counter/counter.h"
+#include "counter/meter.h"
+#include "counter/moves.h"
+#include "counter/page.h"
+#include "counter/probe.h"
+#include "counter/roster.h"
+#include "counter/set.h"
 
-void pmcx_counter_info(struct pmcx_info *info)
+static void counter_info(struct pmcx_info *info)
 {
 	pmcx_pool_info(info);
 	info->sets = atomic_read(&pmcx_nr_sets);
 }
 
-void pmcx_counter_cpu_changed(bool online)
+static void cpu_changed(unsigned int cpu, bool online)
 {
+	local_irq_disable();
 	pmcx_meter_set_online(online);
 	pmcx_page_leave_cpu();
+	local_irq_enable();
 	if (online)
 		pmcx_pool_kick();
 }
 
-int __init pmcx_counter_init(void)
+static int __init counter_init(void)
 {
 	int err;
 
@@ -52,7 +54,7 @@ exit_event:
 	return err;
 }
 
-void pmcx_counter_exit(void)
+static void counter_exit(void)
 {
 	pmcx_probes_exit();
 	pmcx_moves_exit();
@@ -62,3 +64,11 @@ void pmcx_counter_exit(void)
 	pmcx_meter_exit();
 	pmcx_event_exit();
 }
+
+struct pmcx_feature pmcx_counter_feature __refdata = {
+	.init		= counter_init,
+	.exit		= counter_exit,
+	.info		= counter_info,
+	.cpu_changed	= cpu_changed,
+	.set_budget	= pmcx_pool_set_budget,
+};

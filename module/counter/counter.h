@@ -11,26 +11,22 @@
 #ifndef PMCX_COUNTER_H
 #define PMCX_COUNTER_H
 
-#include <linux/fs.h>
-#include <linux/pmcx.h>
+#include "core/client.h"
+#include "core/feature.h"
 
+#define PMCX_SET_FLAGS	(PMCX_SET_STOPPED | PMCX_SET_ON_EXEC | PMCX_SET_POOL_ONLY | \
+			 PMCX_SET_NO_POOL | PMCX_SET_USER_READ | PMCX_SET_BY_PATH)
+
+struct pmcx_set;
+
+extern struct pmcx_feature pmcx_counter_feature;
 extern const struct file_operations pmcx_set_fops;
 
-long pmcx_set_open_ioctl(void *object, void *request);
-long pmcx_set_read_ioctl(void *object, void *request);
-long pmcx_set_rows_ioctl(void *object, void *request);
-long pmcx_set_start_ioctl(void *object, void *request);
-long pmcx_set_stop_ioctl(void *object, void *request);
-long pmcx_set_pooled_ioctl(void *object, void *request);
-
-/* When this returns, the pool has given back what is over the budget. */
-void pmcx_pool_set_budget(u32 counters);
-
-/* On that CPU, with interrupts off. */
-void pmcx_counter_cpu_changed(bool online);
-
-void pmcx_counter_info(struct pmcx_info *info);
-int pmcx_counter_init(void);
-void pmcx_counter_exit(void);
+long pmcx_set_open_ioctl(struct pmcx_client *client, struct pmcx_set_open *request);
+long pmcx_set_read_ioctl(struct pmcx_set *set, struct pmcx_set_read *request);
+long pmcx_set_rows_ioctl(struct pmcx_set *set, struct pmcx_set_rows *request);
+long pmcx_set_start_ioctl(struct pmcx_set *set);
+long pmcx_set_stop_ioctl(struct pmcx_set *set);
+long pmcx_set_pooled_ioctl(struct pmcx_set *set);
 
 #endif

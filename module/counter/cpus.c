@@ -3,13 +3,13 @@
 #include <linux/cpu.h>
 #include <linux/slab.h>
 
-#include "compat.h"
-#include "cores.h"
-#include "direct.h"
-#include "ioctl.h"
-#include "meter.h"
-#include "overwrite.h"
-#include "set.h"
+#include "core/compat.h"
+#include "core/request.h"
+#include "counter/cores.h"
+#include "counter/direct.h"
+#include "counter/meter.h"
+#include "counter/overwrite.h"
+#include "counter/set.h"
 
 /* An event outside the pool on one CPU, and what its earlier counters had. */
 struct direct_counter {

@@ -5,8 +5,8 @@
 
 #include <linux/sched/clock.h>
 
-#include "compat.h"
-#include "line.h"
+#include "core/compat.h"
+#include "counter/line.h"
 
 /* Includes what children have inherited. Sleeps, and interrupts the counter's CPU. */
 static inline struct pmcx_totals pmcx_direct_read(struct perf_event *event)

@@ -6,13 +6,13 @@
 #include <linux/cred.h>
 #include <linux/sched/task.h>
 
-#include "caps.h"
-#include "client.h"
-#include "cores.h"
-#include "event.h"
-#include "ioctl.h"
-#include "msr/check.h"
-#include "msr/msr.h"
+#include "core/client.h"
+#include "core/cpuinfo.h"
+#include "core/feature.h"
+#include "core/policy.h"
+#include "core/request.h"
+#include "counter/cores.h"
+#include "counter/event.h"
 
 #define EXCLUDE_ALL	(PMCX_EXCLUDE_USER | PMCX_EXCLUDE_KERNEL | PMCX_EXCLUDE_HV | \
 			 PMCX_EXCLUDE_HOST | PMCX_EXCLUDE_GUEST)
@@ -238,15 +238,15 @@ static int check_other(struct pmcx_spec *spec, u32 index, struct pmcx_refusal *w
 int pmcx_event_check_energy(const struct pmcx_spec *spec, const struct pmcx_client *client,
 			    u32 index, struct pmcx_refusal *why)
 {
-	struct pmcx_step step = {
-		.op = { .msr = spec->energy_msr, .cpu = cpumask_first(client->cpus) },
-		.index = index,
-	};
+	bool allowed;
 
 	if (!spec->energy_msr ||
-	    (client->capable & PMCX_RIGHT_SYSTEM && !rcu_access_pointer(client->rules)))
+	    (client->capable & PMCX_RIGHT_SYSTEM && !READ_ONCE(client->has_list)))
 		return 0;
-	return pmcx_step_check(client, &step, why);
+	rcu_read_lock_sched();
+	allowed = pmcx_policy_allows(client, spec->energy_msr, PMCX_RIGHT_RAWIO, NULL);
+	rcu_read_unlock_sched();
+	return allowed ? 0 : pmcx_refuse(why, PMCX_REASON_NO_PRIVILEGE, index, PMCX_RIGHT_RAWIO);
 }
 
 int pmcx_event_check(struct pmcx_spec *spec, const struct pmcx_event *event,

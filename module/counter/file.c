@@ -2,10 +2,10 @@
 /* A counter set's descriptor. */
 #include <linux/module.h>
 
-#include "counter.h"
-#include "ioctl.h"
-#include "page.h"
-#include "set.h"
+#include "core/request.h"
+#include "counter/counter.h"
+#include "counter/page.h"
+#include "counter/set.h"
 
 atomic_t pmcx_nr_sets;
 
@@ -17,20 +17,18 @@ struct set_file {
 
 #define to_set_file(o)	container_of(o, struct set_file, object)
 
-long pmcx_set_start_ioctl(void *object, void *request)
+long pmcx_set_start_ioctl(struct pmcx_set *set)
 {
-	return pmcx_set_run(object, true);
+	return pmcx_set_run(set, true);
 }
 
-long pmcx_set_stop_ioctl(void *object, void *request)
+long pmcx_set_stop_ioctl(struct pmcx_set *set)
 {
-	return pmcx_set_run(object, false);
+	return pmcx_set_run(set, false);
 }
 
-long pmcx_set_pooled_ioctl(void *object, void *request)
+long pmcx_set_pooled_ioctl(struct pmcx_set *set)
 {
-	const struct pmcx_set *set = object;
-
 	return !!set->claim;
 }
 
@@ -102,12 +100,11 @@ static int set_open(struct set_file *owner, const struct pmcx_set_open *request,
 		return PTR_ERR(set);
 	owner->set = set;
 	return pmcx_set_begin(set, request, why) ?:
-	       pmcx_object_publish(&owner->object, set_recheck, "[pmcx-set]", &pmcx_set_fops, set);
+	       pmcx_object_install(&owner->object, set_recheck, "[pmcx-set]", &pmcx_set_fops, set);
 }
 
-long pmcx_set_open_ioctl(void *object, void *arg)
+long pmcx_set_open_ioctl(struct pmcx_client *client, struct pmcx_set_open *request)
 {
-	struct pmcx_set_open *request = arg;
 	struct pmcx_refusal *why = &request->header.refusal;
 	struct set_file *owner;
 	int ret;
@@ -118,7 +115,7 @@ long pmcx_set_open_ioctl(void *object, void *arg)
 	if (request->nr_events > PMCX_MAX_EVENTS)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_EVENTS);
 
-	owner = pmcx_object_alloc(sizeof(*owner), object, why);
+	owner = pmcx_object_alloc(sizeof(*owner), client, why);
 	if (IS_ERR(owner))
 		return PTR_ERR(owner);
 	atomic_inc(&pmcx_nr_sets);

@@ -8,16 +8,16 @@
 #include <linux/sched/clock.h>
 #include <trace/events/sched.h>
 
-#include "caps.h"
-#include "compat.h"
-#include "event.h"
-#include "meter.h"
-#include "overwrite.h"
-#include "page.h"
-#include "pool.h"
-#include "probe.h"
-#include "table.h"
-#include "tally.h"
+#include "core/compat.h"
+#include "core/cpuinfo.h"
+#include "counter/event.h"
+#include "counter/meter.h"
+#include "counter/overwrite.h"
+#include "counter/page.h"
+#include "counter/pool.h"
+#include "counter/probe.h"
+#include "counter/table.h"
+#include "counter/tally.h"
 
 struct pmcx_meter __percpu *pmcx_meters __read_mostly;
 u64 pmcx_counter_mask __read_mostly;
@@ -349,7 +349,7 @@ int __init pmcx_meter_init(void)
 {
 	unsigned int cpu;
 
-	pmcx_counter_mask = BIT_ULL(pmcx_caps.counter_bits) - 1;
+	pmcx_counter_mask = BIT_ULL(pmcx_cpuinfo.counter_bits) - 1;
 	pmcx_meters = alloc_percpu(struct pmcx_meter);
 	if (!pmcx_meters)
 		return -ENOMEM;

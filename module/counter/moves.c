@@ -6,8 +6,8 @@
 #include <linux/sched/signal.h>
 #include <linux/smp.h>
 
-#include "meter.h"
-#include "moves.h"
+#include "counter/meter.h"
+#include "counter/moves.h"
 
 /* The tracepoint fires under one global lock, so only one CPU uses these at a time. */
 static DEFINE_PER_CPU_ALIGNED(call_single_data_t, settle_calls);

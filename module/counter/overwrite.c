@@ -10,12 +10,12 @@
 #include <linux/perf_event.h>
 #include <asm/msr-trace.h>
 
-#include "caps.h"
-#include "compat.h"
-#include "meter.h"
-#include "overwrite.h"
-#include "probe.h"
-#include "roster.h"
+#include "core/compat.h"
+#include "core/cpuinfo.h"
+#include "counter/meter.h"
+#include "counter/overwrite.h"
+#include "counter/probe.h"
+#include "counter/roster.h"
 
 #define MAX_COUNTERS		16
 
@@ -71,7 +71,7 @@ const struct task_struct *pmcx_halted_task(unsigned int cpu)
 /* Whether two selects count different things. perf sets the other bits as it goes. */
 static bool differ(u64 select, u64 other)
 {
-	const u64 code = pmcx_caps.vendor == PMCX_VENDOR_AMD ? AMD64_RAW_EVENT_MASK :
+	const u64 code = pmcx_cpuinfo.vendor == PMCX_VENDOR_AMD ? AMD64_RAW_EVENT_MASK :
 							       X86_RAW_EVENT_MASK;
 
 	return (select ^ other) & (code | ARCH_PERFMON_EVENTSEL_USR | ARCH_PERFMON_EVENTSEL_OS);
@@ -127,7 +127,7 @@ static void counter_written(struct pmu_state *pmu, unsigned int n)
 /* perf leaves these enabled while it loads them, with a negative count but for the slots. */
 static void fixed_counter_written(struct pmu_state *pmu, unsigned int n, u64 value)
 {
-	const bool as_perf = n == PMCX_FIXED_SLOTS || value & BIT_ULL(pmcx_caps.counter_bits - 1);
+	const bool as_perf = n == PMCX_FIXED_SLOTS || value & BIT_ULL(pmcx_cpuinfo.counter_bits - 1);
 
 	if (pmcx_fixed_modes(pmu->fixed, n) && !in_nmi() && !(pmu->halted && as_perf))
 		overwritten(BIT_ULL(INTEL_PMC_IDX_FIXED + n), current);
@@ -230,7 +230,7 @@ static void write_probe(void *data, unsigned int msr, u64 value, int failed)
 		return;
 	preempt_disable_notrace();
 	pmu = this_cpu_ptr(&pmu_states);
-	if (pmcx_caps.vendor == PMCX_VENDOR_AMD ? amd_written(pmu, msr, value) :
+	if (pmcx_cpuinfo.vendor == PMCX_VENDOR_AMD ? amd_written(pmu, msr, value) :
 						  intel_written(pmu, msr, value))
 		this_cpu_write(pmcx_meters->suspect, true);
 	preempt_enable_notrace();

@@ -9,12 +9,12 @@
 #include <linux/slab.h>
 #include <linux/user-return-notifier.h>
 
-#include "compat.h"
-#include "event.h"
-#include "line.h"
-#include "page.h"
-#include "table.h"
-#include "tally.h"
+#include "core/compat.h"
+#include "counter/event.h"
+#include "counter/line.h"
+#include "counter/page.h"
+#include "counter/table.h"
+#include "counter/tally.h"
 
 #ifdef CONFIG_USER_RETURN_NOTIFIER
 

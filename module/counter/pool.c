@@ -7,17 +7,19 @@
 #include <linux/kthread.h>
 #include <linux/slab.h>
 
-#include "caps.h"
-#include "compat.h"
-#include "cores.h"
-#include "counter.h"
-#include "event.h"
-#include "ioctl.h"
-#include "meter.h"
-#include "overwrite.h"
-#include "pool.h"
-#include "power.h"
-#include "trace.h"
+#include "core/compat.h"
+#include "core/cpuinfo.h"
+#include "core/power.h"
+#include "core/request.h"
+#include "counter/cores.h"
+#include "counter/counter.h"
+#include "counter/event.h"
+#include "counter/meter.h"
+#include "counter/overwrite.h"
+#include "counter/pool.h"
+
+#define CREATE_TRACE_POINTS
+#include "counter/trace.h"
 
 /* One for the NMI watchdog, and one for perf or KVM. */
 #define COUNTERS_LEFT	2
@@ -70,8 +72,8 @@ static struct irq_work repair_irq;
 static unsigned int budget(void)
 {
 	if (site_budget != PMCX_DEFAULT_BUDGET)
-		return min(site_budget, pmcx_caps.counters);
-	return max_t(int, pmcx_caps.counters - COUNTERS_LEFT, 0);
+		return min(site_budget, pmcx_cpuinfo.counters);
+	return max_t(int, pmcx_cpuinfo.counters - COUNTERS_LEFT, 0);
 }
 
 static u32 live_slots(unsigned int cpu)
@@ -432,7 +434,7 @@ bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu)
 	return claim->follows;
 }
 
-static void power_changed(struct pmcx_power_watch *watch, bool asleep)
+static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
 {
 	mutex_lock(&pmcx_pool_lock);
 	pool_asleep = asleep;
@@ -440,7 +442,7 @@ static void power_changed(struct pmcx_power_watch *watch, bool asleep)
 	mutex_unlock(&pmcx_pool_lock);
 }
 
-static struct pmcx_power_watch pool_watch;
+static struct pmcx_power_notifier pool_watch;
 
 int __init pmcx_pool_init(void)
 {
@@ -454,13 +456,13 @@ int __init pmcx_pool_init(void)
 	kthread_init_work(&repair_work, repair);
 	kthread_init_delayed_work(&retry_work, repair);
 	repair_irq = IRQ_WORK_INIT_HARD(queue_repair);
-	pmcx_power_watch(&pool_watch, power_changed);
+	pmcx_power_register(&pool_watch, power_changed);
 	return 0;
 }
 
 void pmcx_pool_exit(void)
 {
-	pmcx_power_unwatch(&pool_watch);
+	pmcx_power_unregister(&pool_watch);
 	irq_work_sync(&repair_irq);
 	kthread_cancel_delayed_work_sync(&retry_work);
 	kthread_destroy_worker(repairer);

@@ -50,6 +50,9 @@ void pmcx_pool_release(struct pmcx_claim *claim);
 bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu);
 void pmcx_pool_kick(void);
 
+/* When this returns, the pool has given back what is over the budget. */
+void pmcx_pool_set_budget(u32 counters);
+
 void pmcx_pool_info(struct pmcx_info *info);
 int pmcx_pool_init(void);
 void pmcx_pool_exit(void);

@@ -4,10 +4,10 @@
 #include <linux/workqueue.h>
 #include <asm/text-patching.h>
 
-#include "ioctl.h"
-#include "kick.h"
-#include "power.h"
-#include "probe.h"
+#include "core/deferred.h"
+#include "core/power.h"
+#include "core/request.h"
+#include "counter/probe.h"
 
 /* Switching a tracepoint interrupts every CPU, so quick successions share one. */
 #define PROBE_LINGER	(HZ / 10)
@@ -140,7 +140,7 @@ void pmcx_probes_put(struct pmcx_probe *probes)
 }
 
 /* A probe that does not come back for want of memory is tried again by its next user. */
-static void power_changed(struct pmcx_power_watch *watch, bool asleep)
+static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
 {
 	struct pmcx_probe *probe;
 
@@ -155,17 +155,17 @@ static void power_changed(struct pmcx_power_watch *watch, bool asleep)
 	mutex_unlock(&pmcx_probes_lock);
 }
 
-static struct pmcx_power_watch probes_watch;
+static struct pmcx_power_notifier probes_watch;
 
 /* Before the pool's, so that after a sleep the probes are back before its counters. */
 void __init pmcx_probes_init(void)
 {
-	pmcx_power_watch(&probes_watch, power_changed);
+	pmcx_power_register(&probes_watch, power_changed);
 }
 
 void pmcx_probes_exit(void)
 {
-	pmcx_power_unwatch(&probes_watch);
+	pmcx_power_unregister(&probes_watch);
 	flush_delayed_work(&pmcx_reaper);
 	tracepoint_synchronize_unregister();
 }

@@ -3,10 +3,10 @@
  * Counts that cannot be true. Some hypervisors offer counters that hold a value
  * and never count, and firmware writes registers where no tracepoint sees it.
  */
-#include "caps.h"
-#include "cores.h"
-#include "page.h"
-#include "set.h"
+#include "core/cpuinfo.h"
+#include "counter/cores.h"
+#include "counter/page.h"
+#include "counter/set.h"
 
 /* No core event comes more often in a nanosecond: 128 FLOPs a cycle, at 8 GHz. */
 #define MAX_RATE	1024
@@ -24,7 +24,7 @@ static bool always_counts(const struct pmcx_event *event)
 	if (event->type == PERF_TYPE_HARDWARE)
 		return config == PERF_COUNT_HW_INSTRUCTIONS || config == PERF_COUNT_HW_CPU_CYCLES;
 	return event->config == 0xc0 ||
-	       event->config == (pmcx_caps.vendor == PMCX_VENDOR_AMD ? 0x76 : 0x3c);
+	       event->config == (pmcx_cpuinfo.vendor == PMCX_VENDOR_AMD ? 0x76 : 0x3c);
 }
 
 /* For a set whose tasks or CPUs have run. */

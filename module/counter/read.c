@@ -3,10 +3,10 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "compat.h"
-#include "counter.h"
-#include "ioctl.h"
-#include "set.h"
+#include "core/compat.h"
+#include "core/request.h"
+#include "counter/counter.h"
+#include "counter/set.h"
 
 /* Up to this many counts are made on the stack. */
 #define FEW_EVENTS	8
@@ -170,10 +170,9 @@ void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count)
 	mutex_unlock(&set->lock);
 }
 
-long pmcx_set_read_ioctl(void *object, void *request)
+long pmcx_set_read_ioctl(struct pmcx_set *set, struct pmcx_set_read *request)
 {
 	struct pmcx_count few[2 * FEW_EVENTS] __uninitialized, *counts = few;
-	struct pmcx_set *set = object;
 	int err;
 
 	if (set->nr_events > FEW_EVENTS) {
@@ -251,10 +250,8 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 	return 0;
 }
 
-long pmcx_set_rows_ioctl(void *object, void *arg)
+long pmcx_set_rows_ioctl(struct pmcx_set *set, struct pmcx_set_rows *request)
 {
-	struct pmcx_set_rows *request = arg;
-	struct pmcx_set *set = object;
 	struct table table;
 	u64 number;
 	int err;

@@ -8,15 +8,15 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
-#include "compat.h"
-#include "kick.h"
-#include "meter.h"
-#include "object.h"
-#include "overwrite.h"
-#include "page.h"
-#include "probe.h"
-#include "roster.h"
-#include "table.h"
+#include "core/compat.h"
+#include "core/deferred.h"
+#include "core/object.h"
+#include "counter/meter.h"
+#include "counter/overwrite.h"
+#include "counter/page.h"
+#include "counter/probe.h"
+#include "counter/roster.h"
+#include "counter/table.h"
 
 /* A fork takes one member for each roster that has the parent. */
 #define RESERVE_BASE		512
@@ -70,7 +70,7 @@ static void kick_pollers(struct irq_work *work)
 	wake_up_all(&roster_emptied);
 }
 
-static struct pmcx_kick refill_kick;
+static struct pmcx_deferred refill_kick;
 static DEFINE_IRQ_WORK(pollers_kick, kick_pollers);
 
 /* The last quarter is for the pool, which users without a grant must not starve. */
@@ -80,7 +80,7 @@ static struct pmcx_member *reserve_take(const struct pmcx_roster *roster)
 	struct pmcx_member *member;
 
 	if (nr_reserved < wanted - wanted / 8)
-		pmcx_kick(&refill_kick);
+		pmcx_defer(&refill_kick);
 	if (nr_reserved <= (roster->tally ? 0 : wanted / 4))
 		return NULL;
 
@@ -180,7 +180,7 @@ static void newtask_probe(void *data, PMCX_NEWTASK_PROTO)
 			continue;
 		roster->status |= PMCX_COUNT_MISSED;
 		if (roster->payer)
-			pmcx_kick(roster->overdrawn);
+			pmcx_defer(roster->overdrawn);
 	}
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
 }
@@ -384,7 +384,7 @@ int __init pmcx_roster_setup(void)
 	static const char function[] = "perf_event_exit_task";
 	int err;
 
-	pmcx_kick_init(&refill_kick, refill);
+	pmcx_deferred_init(&refill_kick, refill);
 	if (sees_exits)
 		return 0;
 	err = pmcx_kprobe_prepare(&perf_exit_kprobe, function);
@@ -402,7 +402,7 @@ void pmcx_roster_exit(void)
 	if (PMCX_EXIT_TRACED_LATE && sees_exits)
 		unregister_kprobe(&perf_exit_kprobe);
 	irq_work_sync(&pollers_kick);
-	pmcx_kick_flush(&refill_kick);
+	pmcx_deferred_flush(&refill_kick);
 	list_for_each_entry_safe(member, next, &reserve, node)
 		kfree(member);
 }

@@ -24,7 +24,7 @@ struct pmcx_roster {
 	struct pmcx_tally *tally;
 	unsigned int nr_counters;
 	struct pmcx_object *payer;
-	struct pmcx_kick *overdrawn;
+	struct pmcx_deferred *overdrawn;
 	u32 status;
 	unsigned int births;
 	bool overwritten;

@@ -3,12 +3,12 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "client.h"
-#include "ioctl.h"
-#include "meter.h"
-#include "overwrite.h"
-#include "page.h"
-#include "set.h"
+#include "core/client.h"
+#include "core/request.h"
+#include "counter/meter.h"
+#include "counter/overwrite.h"
+#include "counter/page.h"
+#include "counter/set.h"
 
 static const struct pmcx_scope_ops *const scopes[] = {
 	[PMCX_SCOPE_THREAD]	= &pmcx_task_scope,
@@ -60,7 +60,7 @@ int pmcx_set_run(struct pmcx_set *set, bool started)
 	return err;
 }
 
-static void power_changed(struct pmcx_power_watch *watch, bool asleep)
+static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
 {
 	struct pmcx_set *set = container_of(watch, struct pmcx_set, watch);
 
@@ -153,7 +153,7 @@ static void set_free(struct rcu_head *rcu)
 void pmcx_set_destroy(struct pmcx_set *set)
 {
 	if (set->watch.update)
-		pmcx_power_unwatch(&set->watch);
+		pmcx_power_unregister(&set->watch);
 	pmcx_set_shut(set);
 	pmcx_view_close(set->view);
 	pmcx_target_destroy(&set->target);
@@ -284,7 +284,7 @@ int pmcx_set_begin(struct pmcx_set *set, const struct pmcx_set_open *request,
 		set_started(set, true);
 		mutex_unlock(&set->lock);
 	}
-	pmcx_power_watch(&set->watch, power_changed);
+	pmcx_power_register(&set->watch, power_changed);
 	return 0;
 }
 

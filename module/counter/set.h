@@ -2,14 +2,14 @@
 #ifndef PMCX_SET_H
 #define PMCX_SET_H
 
-#include "event.h"
-#include "line.h"
-#include "object.h"
-#include "pool.h"
-#include "power.h"
-#include "progress.h"
-#include "roster.h"
-#include "target.h"
+#include "core/object.h"
+#include "core/power.h"
+#include "counter/event.h"
+#include "counter/line.h"
+#include "counter/pool.h"
+#include "counter/progress.h"
+#include "counter/roster.h"
+#include "counter/target.h"
 
 struct pmcx_set;
 
@@ -17,7 +17,7 @@ struct pmcx_set;
  * struct pmcx_scope_ops - one way to get a set's totals
  * @open: makes the set's lines and starts counting for them
  * @sync: brings every line's raw totals up to date
- * @power: as struct pmcx_power_watch's update; optional
+ * @power: as struct pmcx_power_notifier's update; optional
  * @close: stops counting; follows even an @open that failed
  * @free: frees what meters may have seen, an RCU grace period after @close
  *
@@ -88,7 +88,7 @@ struct pmcx_set {
 	struct pmcx_target target;
 	struct pmcx_object *object;
 	const struct pmcx_overflow *overflow;
-	struct pmcx_power_watch watch;
+	struct pmcx_power_notifier watch;
 	struct rcu_head rcu;
 	unsigned int nr_events;
 	struct pmcx_spec specs[];

@@ -7,8 +7,8 @@
 #include <linux/slab.h>
 #include <linux/stringhash.h>
 
-#include "subtree.h"
-#include "tally.h"
+#include "counter/subtree.h"
+#include "counter/tally.h"
 
 #ifdef CONFIG_CGROUPS
 
@@ -302,7 +302,7 @@ void pmcx_mkdir_probe(void *data, struct cgroup *cgroup, const char *path)
 			scope->behind = true;
 		}
 		if (scope->nr_reserved < RESERVE * 7 / 8 || pmcx_subtree_crowded(scope))
-			pmcx_kick(&scope->kick);
+			pmcx_defer(&scope->kick);
 	}
 	raw_spin_unlock_irqrestore(&pmcx_table_lock, flags);
 
@@ -398,7 +398,7 @@ void pmcx_subtree_clear(struct cgroup_scope *scope)
 	if (scope->top)
 		list_del(&scope->node);
 	raw_spin_unlock_irq(&pmcx_table_lock);
-	pmcx_kick_flush(&scope->kick);
+	pmcx_deferred_flush(&scope->kick);
 
 	if (scope->top) {
 		drop_all(scope, &scope->arrivals);

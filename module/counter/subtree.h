@@ -4,9 +4,9 @@
 
 #include <linux/cgroup.h>
 
-#include "kick.h"
-#include "set.h"
-#include "table.h"
+#include "core/deferred.h"
+#include "counter/set.h"
+#include "counter/table.h"
 
 /**
  * struct cgroup_node - one cgroup of one set
@@ -71,7 +71,7 @@ struct cgroup_scope {
 	struct pmcx_set *set;
 	struct cgroup_node *top;
 	struct mem_cgroup *memcg;
-	struct pmcx_kick kick;
+	struct pmcx_deferred kick;
 	bool by_path;
 	bool probing;
 	bool settled;

@@ -2,8 +2,8 @@
 /* The sums that meters charge. */
 #include <linux/slab.h>
 
-#include "cores.h"
-#include "tally.h"
+#include "counter/cores.h"
+#include "counter/tally.h"
 
 struct pmcx_tally *pmcx_tally_alloc(struct pmcx_claim *claim, bool one_thread, gfp_t gfp)
 {

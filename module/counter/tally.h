@@ -2,9 +2,9 @@
 #ifndef PMCX_TALLY_H
 #define PMCX_TALLY_H
 
-#include "line.h"
-#include "meter.h"
-#include "pool.h"
+#include "counter/line.h"
+#include "counter/meter.h"
+#include "counter/pool.h"
 
 /* Time that was charged without a counter, as in struct pmcx_totals. */
 struct pmcx_gap {

@@ -5,11 +5,11 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "client.h"
-#include "compat.h"
-#include "ioctl.h"
-#include "roster.h"
-#include "target.h"
+#include "core/client.h"
+#include "core/compat.h"
+#include "core/request.h"
+#include "counter/roster.h"
+#include "counter/target.h"
 
 static int no_process(struct pmcx_refusal *why)
 {

@@ -2,12 +2,12 @@
 /* Sets that count one thread, or a process and all that it starts. */
 #include <linux/slab.h>
 
-#include "direct.h"
-#include "kick.h"
-#include "overwrite.h"
-#include "page.h"
-#include "set.h"
-#include "tally.h"
+#include "core/deferred.h"
+#include "counter/direct.h"
+#include "counter/overwrite.h"
+#include "counter/page.h"
+#include "counter/set.h"
+#include "counter/tally.h"
 
 /* Outside the pool, a thread's counters: by event, then by PMU. Its children inherit them. */
 struct thread_counters {
@@ -30,7 +30,7 @@ struct task_scope {
 	struct pmcx_roster roster;
 	struct pmcx_claim *timing;
 	struct list_head threads;
-	struct pmcx_kick overdrawn;
+	struct pmcx_deferred overdrawn;
 };
 
 struct attachment {
@@ -144,7 +144,7 @@ static int open_direct(struct pmcx_set *set, struct task_scope *scope, struct pm
 		one_type |= !!set->specs[i].only_pmu;
 	}
 	if (set->object->usage) {
-		pmcx_kick_init(&scope->overdrawn, end_overdraft);
+		pmcx_deferred_init(&scope->overdrawn, end_overdraft);
 		scope->roster.payer = set->object;
 		scope->roster.overdrawn = &scope->overdrawn;
 	}
@@ -352,7 +352,7 @@ static void task_close(struct pmcx_set *set)
 		return;
 	pmcx_roster_destroy(set->roster);
 	if (scope->roster.payer)
-		pmcx_kick_flush(&scope->overdrawn);
+		pmcx_deferred_flush(&scope->overdrawn);
 	release_threads(scope);
 }
 

@@ -13,7 +13,7 @@
  * @present: its gate is on
  * @lease: an enum pmcx_lease
  * @domain: an enum pmcx_domain
- * @slot: its place in its lease
+ * @index: its place in its lease
  * @visible: all but the hidden bits
  * @ceiling: the most that may be written
  * @cleared: the bits that a write makes 0 unless it sets them
@@ -31,7 +31,7 @@ struct pmcx_reg {
 	bool present;
 	u8 lease;
 	u8 domain;
-	u8 slot;
+	u8 index;
 	u64 visible;
 	u64 ceiling;
 	u64 cleared;
@@ -67,13 +67,9 @@ static inline u64 pmcx_reg_steady(const struct pmcx_reg *reg)
 	return reg->ceiling & ~(reg->command | reg->counter);
 }
 
-unsigned int pmcx_intel_model(void);
 bool pmcx_reg_forbidden(u32 msr);
 void pmcx_reg_name(u32 msr, char name[PMCX_REGISTER_NAME_MAX]);
 u32 pmcx_reg_domain(const struct pmcx_reg *reg, unsigned int cpu);
-
-/* How many registers of a row with this gate the machine has, at most. */
-unsigned int pmcx_gate_count(unsigned int gate);
 
 int pmcx_catalogue_init(void);
 void pmcx_catalogue_exit(void);

@@ -1,31 +1,266 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Holds: the first writer of a register has it, until its writes are undone. */
+/*
+ * Holds: the first writer of a register has it until its writes are undone, but for
+ * the fields that someone else has changed meanwhile.
+ */
 #include <linux/security.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 
-#include "check.h"
-#include "hardware.h"
-#include "held.h"
-#include "hold.h"
-#include "holders.h"
-#include "lease.h"
-#include "lock.h"
-#include "undo.h"
+#include "core/client.h"
+#include "msr/access.h"
+#include "msr/catalogue.h"
+#include "msr/hold.h"
+#include "msr/lease.h"
+#include "msr/trace.h"
+#include "msr/write.h"
 
-/* By first write. */
+/**
+ * struct pmcx_msr_hold - one instance of a register that a client has written
+ * @node: in pmcx_holds
+ * @client: the holder. Its descendants may have later records of the instance
+ * @reg: describes @msr
+ * @msr: the address
+ * @cpu: where it was first written
+ * @domain: of @cpu. With an unknown one, each CPU has a record, and any of them
+ *	may be of the same instance
+ * @fresh: made by the request in progress
+ * @busy: that request writes it, so @last is out of date
+ * @suspended: undone until its CPU or the machine is back
+ * @marked: about to be undone, or applied again
+ * @judged: marked, and @mask and @resume are up to date
+ * @ending: marked, and then freed
+ * @mask: the bits that were written, and that nobody else is known to have changed
+ * @skipped: those let go when it was judged, which do not have the old value either
+ * @old: what they were before
+ * @last: what pmcx last made them, and what the other bits were then
+ * @resume: what they are to be after @suspended
+ * @rcu: pmcx_hold_intact() takes no lock
+ *
+ * pmcx_write_lock() guards it.
+ */
+struct pmcx_msr_hold {
+	struct list_head node;
+	struct pmcx_client *client;
+	const struct pmcx_reg *reg;
+	u32 msr;
+	u32 cpu;
+	u32 domain;
+	bool fresh;
+	bool busy;
+	bool suspended;
+	bool marked;
+	bool judged;
+	bool ending;
+	u64 mask;
+	u64 skipped;
+	u64 old;
+	u64 last;
+	u64 resume;
+	struct rcu_head rcu;
+};
+
+/* By first write, and by key_of(). */
 static LIST_HEAD(pmcx_holds);
-DEFINE_XARRAY_FLAGS(pmcx_hold_index, XA_FLAGS_ACCOUNT);
+static DEFINE_XARRAY_FLAGS(pmcx_hold_index, XA_FLAGS_ACCOUNT);
 
-static unsigned long key_for(const struct pmcx_held *held)
+static unsigned long key_of(u32 msr, u32 domain, u32 depth)
 {
-	return key_of(held->msr, held->domain, held->client->depth);
+	return (unsigned long)msr << 32 | (u32)(domain * (PMCX_MAX_DEPTH + 1) + depth);
 }
 
-static void held_free(struct pmcx_held *held)
+#define for_each_hold_in(msr, domain, key, hold) \
+	xa_for_each_range(&pmcx_hold_index, key, hold, key_of(msr, domain, 0), \
+			  key_of(msr, domain, PMCX_MAX_DEPTH))
+
+/* All records that may be of the instance of @reg in @in. */
+#define for_each_hold_like(reg, msr, in, key, hold) \
+	xa_for_each_range(&pmcx_hold_index, key, hold, \
+			  key_of(msr, (reg)->domain == PMCX_DOMAIN_UNKNOWN ? 0 : (in), 0), \
+			  (reg)->domain == PMCX_DOMAIN_UNKNOWN ? key_of(msr, 0, 0) | U32_MAX : \
+								 key_of(msr, in, PMCX_MAX_DEPTH))
+
+/*
+ * The written bits of the field with the lowest bit of @changed. In an unknown
+ * register, neighbouring bytes that pmcx changed count as one field.
+ */
+static u64 field_of(const struct pmcx_msr_hold *hold, u64 changed)
 {
-	xa_erase(&pmcx_hold_index, key_for(held));
-	list_del(&held->node);
-	kfree_rcu(held, rcu);
+	unsigned int bit = round_down(__ffs64(changed), BITS_PER_BYTE);
+	const struct pmcx_field *field;
+	u64 bytes = 0;
+
+	if (hold->reg->row) {
+		for (field = hold->reg->row->fields; !(pmcx_field_mask(field) & changed);)
+			field++;
+		return pmcx_field_mask(field) & hold->mask;
+	}
+	for (; bit < 64 && changed & 0xffULL << bit; bit += BITS_PER_BYTE)
+		bytes |= 0xffULL << bit;
+	return bytes & hold->mask;
+}
+
+/* Of the records that may be of the same instance, the holder's own that are in force. */
+static bool is_twin(const struct pmcx_msr_hold *hold, const struct pmcx_msr_hold *other)
+{
+	return other->client == hold->client && !other->suspended;
+}
+
+/* CPUs may share a register of unknown domain, so a value from any of them is ours. */
+static bool is_ours(const struct pmcx_msr_hold *hold, u64 field, u64 value)
+{
+	const struct pmcx_msr_hold *twin;
+	unsigned long key;
+
+	if (!((value ^ hold->last) & field))
+		return true;
+	for_each_hold_like(hold->reg, hold->msr, hold->domain, key, twin)
+		if (is_twin(hold, twin) && !((value ^ twin->last) & field) &&
+		    !(field & ~twin->mask))
+			return true;
+	return false;
+}
+
+struct restore {
+	struct pmcx_msr_hold *hold;
+	bool done;
+};
+
+/* Lets go of the fields that someone else has changed, in a register that holds @value. */
+static void judge(struct pmcx_msr_hold *hold, u64 value)
+{
+	const u64 changed = hold->old ^ hold->last;
+	u64 rest, field, lost = 0;
+
+	/* resctrl writes whole registers, whose fields may happen to equal the holder's. */
+	if (pmcx_lease_yields(hold->reg->lease) &&
+	    (value ^ hold->last) & pmcx_reg_steady(hold->reg))
+		lost = hold->mask;
+	for (rest = hold->mask & ~lost; rest; rest &= ~field) {
+		field = field_of(hold, rest & changed ?: BIT_ULL(__ffs64(rest)));
+		if (is_ours(hold, field, value))
+			continue;
+		lost |= field;
+		if ((value ^ hold->old) & field)
+			hold->skipped |= field;
+	}
+	if (lost)
+		pmcx_lose(hold->client, hold->reg->lease, hold->msr, PMCX_REASON_CHANGED);
+	WRITE_ONCE(hold->mask, hold->mask & ~lost);
+	hold->resume = value;
+	hold->judged = true;
+}
+
+static void judge_here(void *info)
+{
+	struct pmcx_msr_hold *hold = info;
+	u64 value;
+
+	if (pmcx_rdmsr(hold->msr, &value))
+		judge(hold, value);
+}
+
+/* Gives the held bits @bits, in a register that holds @value, which is updated. */
+static bool store(const struct pmcx_msr_hold *hold, u64 *value, u64 bits)
+{
+	if (!((*value ^ bits) & hold->mask))
+		return true;
+	*value = pmcx_merge(hold->reg, *value, hold->mask, bits);
+	if (!pmcx_wrmsr(hold->msr, *value))
+		return false;
+	if (hold->reg->lease)
+		pmcx_lease_track(hold->reg, *value);
+	return true;
+}
+
+static void restore_here(void *info)
+{
+	struct restore *restore = info;
+	struct pmcx_msr_hold *hold = restore->hold;
+	u64 found, value;
+
+	if (!pmcx_rdmsr(hold->msr, &found))
+		return;
+	if (!hold->judged)
+		judge(hold, found);
+	value = found;
+	restore->done = store(hold, &value, hold->old);
+	if (restore->done && (value != found || hold->skipped))
+		trace_msr_restore(hold->msr, value & hold->reg->visible, hold->skipped,
+				  pid_nr(hold->client->writer));
+}
+
+static void resume_here(void *info)
+{
+	struct pmcx_msr_hold *hold = info;
+	u64 old, value;
+
+	if (!pmcx_rdmsr(hold->msr, &old))
+		return;
+	value = old;
+	if (!store(hold, &value, hold->resume))
+		return;
+	hold->old = old;
+	WRITE_ONCE(hold->last, value);
+	if (value != old)
+		trace_msr_write(hold->msr, value & hold->reg->visible, old & hold->reg->visible,
+				pid_nr(hold->client->writer));
+}
+
+/* An online CPU, not @except (which may be PMCX_NO_CPU), that reaches the register; else nr_cpu_ids. */
+static unsigned int hold_cpu(const struct pmcx_msr_hold *hold, unsigned int except)
+{
+	unsigned int cpu;
+
+	if (hold->cpu != except && cpu_online(hold->cpu))
+		return hold->cpu;
+	for_each_online_cpu(cpu)
+		if (cpu != except && pmcx_reg_domain(hold->reg, cpu) == hold->domain)
+			return cpu;
+	return nr_cpu_ids;
+}
+
+/* Returns false after a fault. */
+static bool hold_undo(struct pmcx_msr_hold *hold)
+{
+	struct restore restore = { hold };
+	struct pmcx_msr_hold *twin;
+	unsigned long key;
+
+	/* Undoing one would look to the others like someone else's write. */
+	if (hold->reg->domain == PMCX_DOMAIN_UNKNOWN && !hold->judged) {
+		for_each_hold_like(hold->reg, hold->msr, hold->domain, key, twin)
+			if (is_twin(hold, twin) && !twin->judged)
+				pmcx_call_on(hold_cpu(twin, PMCX_NO_CPU), judge_here, twin);
+	}
+	if (!hold->mask && !hold->skipped)
+		return true;
+
+	pmcx_call_on(hold_cpu(hold, PMCX_NO_CPU), restore_here, &restore);
+	if (!restore.done || hold->skipped)
+		pmcx_report_left(hold->client, hold->reg->lease, hold->msr, hold->cpu,
+				 restore.done ? PMCX_REASON_CHANGED : PMCX_REASON_FAULTED);
+	hold->skipped = 0;
+	return restore.done;
+}
+
+/* After a fault the register lacks the value, which the next undo finds. */
+static void hold_reapply(struct pmcx_msr_hold *hold, unsigned int cpu)
+{
+	if (hold->mask)
+		pmcx_call_on(cpu, resume_here, hold);
+}
+
+static unsigned long key_for(const struct pmcx_msr_hold *hold)
+{
+	return key_of(hold->msr, hold->domain, hold->client->depth);
+}
+
+static void hold_free(struct pmcx_msr_hold *hold)
+{
+	xa_erase(&pmcx_hold_index, key_for(hold));
+	list_del(&hold->node);
+	kfree_rcu(hold, rcu);
 }
 
 /* A client may write over what its ancestors hold, and over nobody else's. */
@@ -33,38 +268,38 @@ int pmcx_hold_check(const struct pmcx_client *client, const struct pmcx_step *st
 		    struct pmcx_refusal *why)
 {
 	const u32 domain = pmcx_reg_domain(step->reg, step->op.cpu);
-	const struct pmcx_held *held;
+	const struct pmcx_msr_hold *hold;
 	unsigned long key;
 
 	/* Only a descendant can have come after the client's own record. */
-	held = xa_load(&pmcx_hold_index, key_of(step->op.msr, domain, client->depth));
-	if (held && held->client == client && !READ_ONCE(client->nr_children))
+	hold = xa_load(&pmcx_hold_index, key_of(step->op.msr, domain, client->depth));
+	if (hold && hold->client == client && !READ_ONCE(client->nr_children))
 		return 0;
 
-	for_each_held_like(step->reg, step->op.msr, domain, key, held)
-		if (!pmcx_client_within(client, held->client))
-			return pmcx_deny(step, PMCX_REASON_HELD, pmcx_holder_pid(held->client),
+	for_each_hold_like(step->reg, step->op.msr, domain, key, hold)
+		if (!pmcx_client_within(client, hold->client))
+			return pmcx_deny(step, PMCX_REASON_HELD, pmcx_holder_pid(hold->client),
 					 why);
 	return 0;
 }
 
 /* Gives a step that has passed pmcx_hold_check() its record. A kept one makes none. */
-int pmcx_hold_claim(struct pmcx_client *client, struct pmcx_step *step, bool keep)
+int pmcx_hold_prepare(struct pmcx_client *client, struct pmcx_step *step, bool keep)
 {
 	const u32 domain = pmcx_reg_domain(step->reg, step->op.cpu);
-	struct pmcx_held *held;
+	struct pmcx_msr_hold *hold;
 	int err;
 
-	step->held = xa_load(&pmcx_hold_index, key_of(step->op.msr, domain, client->depth));
-	if (step->held)
-		WRITE_ONCE(step->held->busy, true);
-	if (step->held || keep)
+	step->hold = xa_load(&pmcx_hold_index, key_of(step->op.msr, domain, client->depth));
+	if (step->hold)
+		WRITE_ONCE(step->hold->busy, true);
+	if (step->hold || keep)
 		return 0;
 
-	held = kmalloc(sizeof(*held), GFP_KERNEL_ACCOUNT);
-	if (!held)
+	hold = kmalloc(sizeof(*hold), GFP_KERNEL_ACCOUNT);
+	if (!hold)
 		return -ENOMEM;
-	*held = (struct pmcx_held){
+	*hold = (struct pmcx_msr_hold){
 		.client	= client,
 		.reg	= step->reg,
 		.msr	= step->op.msr,
@@ -73,60 +308,60 @@ int pmcx_hold_claim(struct pmcx_client *client, struct pmcx_step *step, bool kee
 		.fresh	= true,
 		.busy	= true,
 	};
-	err = xa_insert(&pmcx_hold_index, key_for(held), held, GFP_KERNEL_ACCOUNT);
+	err = xa_insert(&pmcx_hold_index, key_for(hold), hold, GFP_KERNEL_ACCOUNT);
 	if (err) {
-		kfree(held);
+		kfree(hold);
 		return err;
 	}
-	list_add_tail(&held->node, &pmcx_holds);
-	step->held = held;
+	list_add_tail(&hold->node, &pmcx_holds);
+	step->hold = hold;
 	return 0;
 }
 
 void pmcx_hold_record(const struct pmcx_step *step, bool keep)
 {
-	struct pmcx_held *held = step->held;
+	struct pmcx_msr_hold *hold = step->hold;
 	const u64 written = step->allowed & pmcx_reg_steady(step->reg);
-	const u64 first = written & ~held->mask, earlier = held->mask & ~written;
+	const u64 first = written & ~hold->mask, earlier = hold->mask & ~written;
 
 	/* A leased register that is written again is good again. */
-	if ((step->old ^ held->last) & held->mask && !held->reg->lease &&
-	    held->reg->domain != PMCX_DOMAIN_UNKNOWN)
-		pmcx_lose(held->client, PMCX_LEASE_NONE, held->msr, PMCX_REASON_CHANGED);
-	held->old = (held->old & ~first) | (step->old & first);
-	WRITE_ONCE(held->last, (held->last & earlier) | (step->now & ~earlier));
-	WRITE_ONCE(held->mask, keep ? held->mask & ~written : held->mask | written);
-	held->fresh = false;
+	if ((step->old ^ hold->last) & hold->mask && !hold->reg->lease &&
+	    hold->reg->domain != PMCX_DOMAIN_UNKNOWN)
+		pmcx_lose(hold->client, PMCX_LEASE_NONE, hold->msr, PMCX_REASON_CHANGED);
+	hold->old = (hold->old & ~first) | (step->old & first);
+	WRITE_ONCE(hold->last, (hold->last & earlier) | (step->now & ~earlier));
+	WRITE_ONCE(hold->mask, keep ? hold->mask & ~written : hold->mask | written);
+	hold->fresh = false;
 }
 
-/* Ends a step's claim, whether the request has succeeded or not. */
-void pmcx_hold_unclaim(const struct pmcx_step *step)
+/* Ends pmcx_hold_prepare(), whether the request has succeeded or not. */
+void pmcx_hold_finish(const struct pmcx_step *step)
 {
-	WRITE_ONCE(step->held->busy, false);
+	WRITE_ONCE(step->hold->busy, false);
 }
 
 /* Frees the holds that a failed request has made. */
 void pmcx_holds_abandon(void)
 {
-	struct pmcx_held *held, *prev;
+	struct pmcx_msr_hold *hold, *prev;
 
-	list_for_each_entry_safe_reverse(held, prev, &pmcx_holds, node) {
-		if (!held->fresh)
+	list_for_each_entry_safe_reverse(hold, prev, &pmcx_holds, node) {
+		if (!hold->fresh)
 			break;
-		held_free(held);
+		hold_free(hold);
 	}
 }
 
 bool pmcx_hold_intact(const struct pmcx_reg *reg)
 {
 	const u32 domain = pmcx_reg_domain(reg, smp_processor_id());
-	const struct pmcx_held *held, *top = NULL;
+	const struct pmcx_msr_hold *hold, *top = NULL;
 	unsigned long key;
 	u64 value;
 
-	for_each_held_in(reg->msr, domain, key, held)
-		top = held;
-	if (!top || READ_ONCE(top->busy) || READ_ONCE(top->marked) || READ_ONCE(top->parked))
+	for_each_hold_in(reg->msr, domain, key, hold)
+		top = hold;
+	if (!top || READ_ONCE(top->busy) || READ_ONCE(top->marked) || READ_ONCE(top->suspended))
 		return true;
 	return pmcx_rdmsr(reg->msr, &value) &&
 	       !((value ^ READ_ONCE(top->last)) & READ_ONCE(top->mask));
@@ -134,74 +369,74 @@ bool pmcx_hold_intact(const struct pmcx_reg *reg)
 
 /*
  * A register's history unwinds only from its end. So whatever may have been
- * written over @held is undone with it, and applied again afterwards.
+ * written over @hold is undone with it, and applied again afterwards.
  */
-static void mark(struct pmcx_held *held)
+static void mark(struct pmcx_msr_hold *hold)
 {
-	struct pmcx_held *other;
+	struct pmcx_msr_hold *other;
 	unsigned long key;
 
-	if (held->marked)
+	if (hold->marked)
 		return;
-	WRITE_ONCE(held->marked, true);
-	for_each_held_like(held->reg, held->msr, held->domain, key, other)
-		if (!other->parked && other->client->depth >= held->client->depth)
+	WRITE_ONCE(hold->marked, true);
+	for_each_hold_like(hold->reg, hold->msr, hold->domain, key, other)
+		if (!other->suspended && other->client->depth >= hold->client->depth)
 			WRITE_ONCE(other->marked, true);
 }
 
 /* A @loss is what the holder is told. */
-static void mark_end(struct pmcx_held *held, enum pmcx_reason loss)
+static void mark_end(struct pmcx_msr_hold *hold, enum pmcx_reason loss)
 {
 	if (loss)
-		pmcx_lose(held->client, held->reg->lease, held->msr, loss);
-	held->ending = true;
-	mark(held);
+		pmcx_lose(hold->client, hold->reg->lease, hold->msr, loss);
+	hold->ending = true;
+	mark(hold);
 }
 
 static void undo_marked(void)
 {
-	struct pmcx_held *held;
+	struct pmcx_msr_hold *hold;
 
-	list_for_each_entry_reverse(held, &pmcx_holds, node) {
-		if (held->marked && !held->parked)
-			WRITE_ONCE(held->parked, pmcx_held_undo(held));
+	list_for_each_entry_reverse(hold, &pmcx_holds, node) {
+		if (hold->marked && !hold->suspended)
+			WRITE_ONCE(hold->suspended, hold_undo(hold));
 		cond_resched();
 	}
 }
 
-static void resume(struct pmcx_held *held, unsigned int except)
+static void resume(struct pmcx_msr_hold *hold, unsigned int except)
 {
-	const unsigned int cpu = pmcx_held_cpu(held, except);
+	const unsigned int cpu = hold_cpu(hold, except);
 
 	if (cpu >= nr_cpu_ids)
 		return;
 	if (security_locked_down(LOCKDOWN_MSR)) {
-		pmcx_lose(held->client, held->reg->lease, held->msr, PMCX_REASON_LOCKDOWN);
-		held->ending = true;
+		pmcx_lose(hold->client, hold->reg->lease, hold->msr, PMCX_REASON_LOCKDOWN);
+		hold->ending = true;
 		return;
 	}
-	pmcx_held_resume(held, cpu);
-	WRITE_ONCE(held->parked, false);
+	hold_reapply(hold, cpu);
+	WRITE_ONCE(hold->suspended, false);
 }
 
-static void unmark(struct pmcx_held *held)
+static void unmark(struct pmcx_msr_hold *hold)
 {
-	held->judged = false;
-	WRITE_ONCE(held->marked, false);
-	if (held->ending)
-		held_free(held);
+	hold->judged = false;
+	WRITE_ONCE(hold->marked, false);
+	if (hold->ending)
+		hold_free(hold);
 }
 
 /* Undoes the marked holds, and applies again those that go on without the CPU @except. */
 static void replay_marked(unsigned int except)
 {
-	struct pmcx_held *held, *next;
+	struct pmcx_msr_hold *hold, *next;
 
 	undo_marked();
-	list_for_each_entry_safe(held, next, &pmcx_holds, node) {
-		if (held->marked && held->parked && !held->ending)
-			resume(held, except);
-		unmark(held);
+	list_for_each_entry_safe(hold, next, &pmcx_holds, node) {
+		if (hold->marked && hold->suspended && !hold->ending)
+			resume(hold, except);
+		unmark(hold);
 		cond_resched();
 	}
 }
@@ -213,13 +448,13 @@ static void replay_marked(unsigned int except)
 void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes, enum pmcx_reason loss)
 {
 	const unsigned int leases = classes & pmcx_leases_of(client);
-	struct pmcx_held *held;
+	struct pmcx_msr_hold *hold;
 
-	list_for_each_entry(held, &pmcx_holds, node) {
-		if (held->client == client && classes & BIT(held->reg->lease))
-			mark_end(held, loss);
-		else if (leases & BIT(held->reg->lease))
-			mark_end(held, loss ?: PMCX_REASON_REVOKED);
+	list_for_each_entry(hold, &pmcx_holds, node) {
+		if (hold->client == client && classes & BIT(hold->reg->lease))
+			mark_end(hold, loss);
+		else if (leases & BIT(hold->reg->lease))
+			mark_end(hold, loss ?: PMCX_REASON_REVOKED);
 	}
 	replay_marked(PMCX_NO_CPU);
 }
@@ -227,15 +462,15 @@ void pmcx_holds_end(const struct pmcx_client *client, unsigned int classes, enum
 /* Ends what the clients within @top may no longer write. */
 void pmcx_holds_end_withdrawn(const struct pmcx_client *top)
 {
-	struct pmcx_held *held;
+	struct pmcx_msr_hold *hold;
 
-	list_for_each_entry(held, &pmcx_holds, node) {
-		if (pmcx_client_within(held->client, top)) {
-			const u64 writable = pmcx_writable(held->client, held->msr);
+	list_for_each_entry(hold, &pmcx_holds, node) {
+		if (pmcx_client_within(hold->client, top)) {
+			const u64 writable = pmcx_writable(hold->client, hold->msr);
 
-			if (!writable || held->mask & ~writable ||
-			    !pmcx_may_use_cpu(held->client, held->cpu))
-				mark_end(held, PMCX_REASON_REVOKED);
+			if (!writable || hold->mask & ~writable ||
+			    !pmcx_may_use_cpu(hold->client, hold->cpu))
+				mark_end(hold, PMCX_REASON_REVOKED);
 		}
 		cond_resched();
 	}
@@ -243,57 +478,58 @@ void pmcx_holds_end_withdrawn(const struct pmcx_client *top)
 }
 
 /* Undoes what would be out of reach without @cpu, or PMCX_ALL_CPUS. */
-void pmcx_holds_park(int cpu)
+void pmcx_holds_suspend(int cpu)
 {
-	struct pmcx_held *held;
+	struct pmcx_msr_hold *hold;
 
-	list_for_each_entry(held, &pmcx_holds, node)
-		if (!held->parked &&
-		    (cpu == PMCX_ALL_CPUS || pmcx_held_cpu(held, cpu) >= nr_cpu_ids))
-			mark(held);
+	list_for_each_entry(hold, &pmcx_holds, node)
+		if (!hold->suspended &&
+		    (cpu == PMCX_ALL_CPUS || hold_cpu(hold, cpu) >= nr_cpu_ids))
+			mark(hold);
 	if (cpu != PMCX_ALL_CPUS) {
 		replay_marked(cpu);
 		return;
 	}
 	undo_marked();
-	list_for_each_entry(held, &pmcx_holds, node)
-		unmark(held);
+	list_for_each_entry(hold, &pmcx_holds, node)
+		unmark(hold);
 }
 
-void pmcx_holds_unpark(void)
+void pmcx_holds_resume(void)
 {
-	struct pmcx_held *held;
+	struct pmcx_msr_hold *hold;
 
-	list_for_each_entry(held, &pmcx_holds, node)
-		if (held->parked && pmcx_held_cpu(held, PMCX_NO_CPU) < nr_cpu_ids)
-			mark(held);
+	list_for_each_entry(hold, &pmcx_holds, node)
+		if (hold->suspended && hold_cpu(hold, PMCX_NO_CPU) < nr_cpu_ids)
+			mark(hold);
 	replay_marked(PMCX_NO_CPU);
 }
 
-/* A client with a hold that goes by @pid, or with 0 any such client; else NULL. */
-struct pmcx_client *pmcx_holds_holder(pid_t pid)
+/* A client with a hold that @which names; else NULL. */
+struct pmcx_client *pmcx_holds_holder(const struct pmcx_hold_revoke *which)
 {
-	const struct pmcx_held *held;
+	const struct pmcx_msr_hold *hold;
 
-	list_for_each_entry(held, &pmcx_holds, node)
-		if (pmcx_holder_is(held->client, pid))
-			return held->client;
+	list_for_each_entry(hold, &pmcx_holds, node)
+		if (pmcx_holder_is(hold->client, which))
+			return hold->client;
 	return NULL;
 }
 
 /* Returns how many there are, and fills in as many as there is @room for. */
 u32 pmcx_holds_list(struct pmcx_hold *holds, u32 room)
 {
-	const struct pmcx_held *held;
+	const struct pmcx_msr_hold *hold;
 	u32 nr = 0;
 
-	list_for_each_entry(held, &pmcx_holds, node) {
+	list_for_each_entry(hold, &pmcx_holds, node) {
 		if (nr < room)
 			holds[nr] = (struct pmcx_hold){
-				.pid	= pmcx_holder_pid(held->client),
-				.msr	= held->msr,
-				.cpu	= held->cpu,
-				.mask	= held->mask,
+				.pid	= pmcx_holder_pid(hold->client),
+				.msr	= hold->msr,
+				.cpu	= hold->cpu,
+				.mask	= hold->mask,
+				.id	= hold->client->id,
 			};
 		nr++;
 	}

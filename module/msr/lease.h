@@ -3,14 +3,14 @@
 #ifndef PMCX_LEASE_H
 #define PMCX_LEASE_H
 
-#include "catalogue.h"
-#include "plan.h"
+#include "msr/batch.h"
+#include "msr/catalogue.h"
 
 /**
  * struct pmcx_lease_ops - what is particular to a class; all but the first are optional
  * @store: puts a register of this CPU into an earlier state
  * @adapt: fits a register's description to this machine
- * @home: the address that holds the state of @msr, where it has two
+ * @alias_of: the address that holds the state of @msr, where it has two
  * @is_state: whether a register that cannot be written is to be reset all the same
  * @reserve: keeps the kernel out, or else fills in the reason and its detail
  * @unreserve: lets it in again
@@ -23,7 +23,7 @@
 struct pmcx_lease_ops {
 	bool (*store)(const struct pmcx_reg *reg, u64 value);
 	void (*adapt)(struct pmcx_reg *reg);
-	u32 (*home)(u32 msr);
+	u32 (*alias_of)(u32 msr);
 	bool (*is_state)(u32 msr);
 	bool (*reserve)(u64 *detail);
 	void (*unreserve)(void);
@@ -38,8 +38,12 @@ struct pmcx_lease_ops {
 extern const struct pmcx_lease_ops pmcx_pmu_ops;
 extern const struct pmcx_lease_ops pmcx_qos_ops;
 
-unsigned int pmcx_intel_perfmon_version(void);
-void pmcx_qos_init(void);
+int pmcx_qos_init(void);
+void pmcx_qos_exit(void);
+
+/* Learns what resctrl is doing, for a lease that has to yield. Not under the hotplug lock. */
+void pmcx_resctrl_ask(void);
+
 bool pmcx_is_write_only(const struct pmcx_reg *reg);
 enum pmcx_reason pmcx_fault_reason(const struct pmcx_reg *reg);
 
@@ -58,14 +62,15 @@ struct pmcx_client *pmcx_lease_owner(enum pmcx_lease id);
 unsigned int pmcx_leases_of(const struct pmcx_client *client);
 int pmcx_lease_check(const struct pmcx_client *client, const struct pmcx_step *step,
 		     struct pmcx_refusal *why);
-int pmcx_lease_probe(const struct pmcx_step *step, struct pmcx_refusal *why);
-int pmcx_lease_claim(struct pmcx_client *client, const struct pmcx_step *step,
+int pmcx_lease_try(const struct pmcx_step *step, struct pmcx_refusal *why);
+int pmcx_lease_take(struct pmcx_client *client, const struct pmcx_step *step,
 		     struct pmcx_refusal *why);
 bool pmcx_lease_is_lent(enum pmcx_lease id);
 bool pmcx_lease_yields(enum pmcx_lease id);
+void pmcx_leases_yield(void);
 bool pmcx_lease_allowed(enum pmcx_lease id);
 void pmcx_lease_end(enum pmcx_lease id);
-void pmcx_leases_park(int cpu);
-void pmcx_leases_unpark(int cpu);
+void pmcx_leases_suspend(int cpu);
+void pmcx_leases_resume(int cpu);
 
 #endif

@@ -8,29 +8,21 @@
 #ifndef PMCX_MSR_H
 #define PMCX_MSR_H
 
-#include <linux/fs.h>
+#include "core/client.h"
+#include "core/feature.h"
 
+struct pmcx_batch;
+
+extern struct pmcx_feature pmcx_msr_feature;
 extern const struct file_operations pmcx_batch_fops;
 
-long pmcx_msr_read_ioctl(void *object, void *request);
-long pmcx_msr_write_ioctl(void *object, void *request);
-long pmcx_msr_query_ioctl(void *object, void *request);
-long pmcx_msr_release_ioctl(void *object, void *request);
-long pmcx_batch_open_ioctl(void *object, void *request);
-long pmcx_batch_run_ioctl(void *object, void *request);
-long pmcx_hold_list_ioctl(void *object, void *request);
-long pmcx_hold_revoke_ioctl(void *object, void *request);
-long pmcx_policy_load_ioctl(void *object, void *request);
-long pmcx_policy_get_ioctl(void *object, void *request);
-long pmcx_narrow_ioctl(void *object, void *request);
-
-/* Who has the core PMU lease, in the caller's namespace; else 0. Sleeps. */
-pid_t pmcx_pmu_holder(void);
-
-/* From a hotplug callback. */
-void pmcx_msr_cpu_changed(unsigned int cpu, bool online);
-
-int pmcx_msr_init(void);
-void pmcx_msr_exit(void);
+long pmcx_msr_read_ioctl(struct pmcx_client *client, struct pmcx_msr *msr);
+long pmcx_msr_write_ioctl(struct pmcx_client *client, struct pmcx_msr *msr);
+long pmcx_msr_query_ioctl(struct pmcx_client *client, struct pmcx_msr *msr);
+long pmcx_msr_release_ioctl(struct pmcx_client *client, struct pmcx_header *header);
+long pmcx_batch_open_ioctl(struct pmcx_client *client, struct pmcx_batch_open *open);
+long pmcx_batch_run_ioctl(struct pmcx_batch *batch, struct pmcx_header *header);
+long pmcx_hold_list_ioctl(struct pmcx_client *client, struct pmcx_hold_list *list);
+long pmcx_hold_revoke_ioctl(struct pmcx_client *client, struct pmcx_hold_revoke *revoke);
 
 #endif

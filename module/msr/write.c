@@ -1,20 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Writing registers, all or nothing: claim the holds and leases, try what might
- * stray outside its mask, write, and then either record the undo or roll back.
+ * Writing registers, all or nothing: get the holds and leases, try what might stray
+ * outside its mask, write, and then either record the undo or roll back.
  */
+#include <linux/cpu.h>
+#include <linux/cpufreq.h>
+#include <linux/freezer.h>
+#include <linux/reboot.h>
 #include <linux/security.h>
+#include <linux/string.h>
 #include <linux/timekeeping.h>
 
-#include "check.h"
-#include "cpufreq.h"
-#include "hardware.h"
-#include "hold.h"
-#include "lease.h"
-#include "lock.h"
-#include "trace.h"
-#include "undo.h"
-#include "write.h"
+#include "core/cpuinfo.h"
+#include "core/power.h"
+#include "msr/access.h"
+#include "msr/hold.h"
+#include "msr/lease.h"
+#include "msr/msr.h"
+#include "msr/trace.h"
+#include "msr/write.h"
+
+/* Guards these two as well. */
+DEFINE_MUTEX(pmcx_write_mutex);
+static bool suspending;
+static bool shutting_down;
+
+static DECLARE_WAIT_QUEUE_HEAD(resumed);
+
+void pmcx_write_lock(void)
+{
+	pmcx_resctrl_ask();
+	cpus_read_lock();
+	mutex_lock(&pmcx_write_mutex);
+	pmcx_leases_yield();
+}
+
+void pmcx_write_unlock(void)
+{
+	mutex_unlock(&pmcx_write_mutex);
+	cpus_read_unlock();
+}
+
+/* Takes pmcx_write_lock() for a write. Tasks still run for a while after the undo for a suspend. */
+int pmcx_write_begin(void)
+{
+	int err;
+
+	for (;;) {
+		pmcx_write_lock();
+		if (!suspending)
+			return 0;
+		pmcx_write_unlock();
+		err = wait_event_freezable(resumed, !READ_ONCE(suspending));
+		if (err)
+			return err;
+	}
+}
+
+void pmcx_writes_pause(bool paused)
+{
+	WRITE_ONCE(suspending, paused);
+	wake_up_all(&resumed);
+}
+
+bool pmcx_writes_paused(void)
+{
+	return suspending;
+}
+
+void pmcx_writes_end(void)
+{
+	shutting_down = true;
+}
+
+#define PMCX_CPPC_REQ	0xc00102b3
+
+/* Of the registers that ask for a frequency, the one that cpufreq's driver writes. */
+static u32 driven_msr(void)
+{
+	u64 hwp;
+
+	if (pmcx_cpuinfo.vendor == PMCX_VENDOR_AMD)
+		return str_has_prefix(cpufreq_get_current_driver(), "amd-pstate") ?
+		       PMCX_CPPC_REQ : MSR_AMD_PERF_CTL;
+	if (pmcx_reg_find(MSR_PM_ENABLE)->present && pmcx_rdmsr(MSR_PM_ENABLE, &hwp) && hwp)
+		return MSR_HWP_REQUEST;
+	return MSR_IA32_PERF_CTL;
+}
+
+/*
+ * Drivers write only to change the request. Those without a governor leave the
+ * choice to the CPU, except intel_pstate's own "powersave" where there is no HWP.
+ */
+static bool is_dynamic(const struct cpufreq_policy *policy, u32 msr)
+{
+	if (policy->min == policy->max)
+		return false;
+	if (policy->governor)
+		return policy->governor->flags & CPUFREQ_GOV_DYNAMIC_SWITCHING;
+	return policy->policy == CPUFREQ_POLICY_POWERSAVE && msr == MSR_IA32_PERF_CTL;
+}
+
+/* Refuses a write that cpufreq would undo at its next decision. */
+static int check_cpufreq(const struct pmcx_step *step, struct pmcx_refusal *why)
+{
+	const u32 msr = step->op.msr;
+	struct cpufreq_policy *policy;
+	bool driven;
+
+	if (msr != MSR_AMD_PERF_CTL && msr != PMCX_CPPC_REQ && msr != MSR_IA32_PERF_CTL &&
+	    msr != MSR_HWP_REQUEST)
+		return 0;
+	/* The reference to a policy keeps its driver, and its lock the governor. */
+	policy = cpufreq_cpu_get(step->op.cpu);
+	if (!policy)
+		return 0;
+	down_read(&policy->rwsem);
+	driven = is_dynamic(policy, msr) && msr == driven_msr();
+	up_read(&policy->rwsem);
+	cpufreq_cpu_put(policy);
+	return driven ? pmcx_deny(step, PMCX_REASON_HELD_BY_CPUFREQ, 0, why) : 0;
+}
 
 /**
  * struct change - one request's writes, and the reads among them
@@ -24,7 +130,7 @@
  * @nr_steps: of them
  * @from: without a plan, the steps of the one CPU that is working
  * @to: after them
- * @results: by index, or NULL
+ * @results: for pmcx_step_result(), or NULL
  * @pid: of the requester
  * @keep: hold nothing
  * @trial: only look for bits outside the mask
@@ -39,7 +145,7 @@ struct change {
 	u32 nr_steps;
 	u32 from;
 	u32 to;
-	struct pmcx_msr_result *results;
+	void *results;
 	pid_t pid;
 	bool keep;
 	bool trial;
@@ -131,7 +237,7 @@ static void run_step(struct change *change, struct pmcx_step *step, u64 time)
 		change->detail = detail;
 	}
 	if (change->results)
-		change->results[step->index] = (struct pmcx_msr_result){ value, time, reason };
+		pmcx_result_set(pmcx_step_result(step, change->results), value, time, reason);
 }
 
 static void run_round(void *info)
@@ -208,7 +314,7 @@ static void roll_back(struct change *change)
 		if (!step->done || !(step->allowed & ~step->reg->command))
 			continue;
 		/* The end of the lease tells its holder's values from resctrl's. */
-		if (!step->held && pmcx_lease_yields(step->reg->lease))
+		if (!step->hold && pmcx_lease_yields(step->reg->lease))
 			continue;
 		pmcx_call_on(step->op.cpu, roll_back_step, change);
 		cond_resched();
@@ -226,8 +332,8 @@ int pmcx_check_lockdown(const struct pmcx_step *steps, struct pmcx_refusal *why)
 }
 
 /* Whether anything but the policy and lockdown stands in the way of a checked step. */
-int pmcx_check_free(const struct pmcx_client *client, const struct pmcx_step *step,
-		    struct pmcx_refusal *why)
+static int check_free(const struct pmcx_client *client, const struct pmcx_step *step,
+		      struct pmcx_refusal *why)
 {
 	const enum pmcx_lease lease = step->reg->lease;
 
@@ -235,28 +341,28 @@ int pmcx_check_free(const struct pmcx_client *client, const struct pmcx_step *st
 		return pmcx_deny(step, PMCX_REASON_CPU_OFFLINE, 0, why);
 	if (!step->op.mask)
 		return 0;
-	if (client->closed || pmcx_shutting_down())
+	if (client->closed || shutting_down)
 		return pmcx_deny(step, PMCX_REASON_REVOKED, 0, why);
 	if (!lease)
-		return pmcx_cpufreq_check(step, why) ?: pmcx_hold_check(client, step, why);
+		return check_cpufreq(step, why) ?: pmcx_hold_check(client, step, why);
 	return pmcx_lease_check(client, step, why) ?:
 	       pmcx_lease_is_lent(lease) ? pmcx_hold_check(client, step, why) : 0;
 }
 
-static int claim(struct change *change, struct pmcx_step *step, struct pmcx_refusal *why)
+static int acquire(struct change *change, struct pmcx_step *step, struct pmcx_refusal *why)
 {
-	int err = pmcx_check_free(change->client, step, why);
+	int err = check_free(change->client, step, why);
 
 	if (err || !step->op.mask)
 		return err;
 	if (step->reg->lease) {
-		err = pmcx_lease_claim(change->client, step, why);
+		err = pmcx_lease_take(change->client, step, why);
 		/* A lease undoes only what each CPU has to itself, and only when it ends. */
 		if (err || (step->reg->domain == PMCX_DOMAIN_THREAD &&
 			    pmcx_lease_owner(step->reg->lease) == change->client))
 			return err;
 	}
-	return pmcx_hold_claim(change->client, step, change->keep);
+	return pmcx_hold_prepare(change->client, step, change->keep);
 }
 
 static int attempt(struct change *change, struct pmcx_refusal *why)
@@ -266,7 +372,7 @@ static int attempt(struct change *change, struct pmcx_refusal *why)
 	int err;
 
 	for_each_step(step, change) {
-		err = claim(change, step, why);
+		err = acquire(change, step, why);
 		if (err)
 			return err;
 		trial |= bits_to_match(step);
@@ -283,7 +389,7 @@ static int attempt(struct change *change, struct pmcx_refusal *why)
 	if (err)
 		return err;
 
-	/* A mount of resctrl may have overtaken the claim. */
+	/* A mount of resctrl may have overtaken the write. */
 	for_each_step(step, change)
 		if (step->op.mask && pmcx_lease_yields(step->reg->lease))
 			return pmcx_deny(step, PMCX_REASON_HELD_BY_RESCTRL, 0, why);
@@ -305,17 +411,17 @@ static int change_run(struct change *change, struct pmcx_refusal *why)
 	client->writer = get_pid(task_tgid(current));
 	for_each_step(step, change) {
 		step->done = false;
-		step->held = NULL;
+		step->hold = NULL;
 	}
 
 	err = attempt(change, why);
 	if (err)
 		roll_back(change);
 	for_each_step(step, change) {
-		if (step->held && !err)
+		if (step->hold && !err)
 			pmcx_hold_record(step, change->keep);
-		if (step->held)
-			pmcx_hold_unclaim(step);
+		if (step->hold)
+			pmcx_hold_finish(step);
 	}
 	if (err) {
 		pmcx_holds_abandon();
@@ -326,8 +432,7 @@ static int change_run(struct change *change, struct pmcx_refusal *why)
 	return err;
 }
 
-int pmcx_plan_write(struct pmcx_plan *plan, bool keep, struct pmcx_msr_result *results,
-		    struct pmcx_refusal *why)
+int pmcx_plan_write(struct pmcx_plan *plan, bool keep, void *results, struct pmcx_refusal *why)
 {
 	struct change change = {
 		.round.plan	= plan->shared ? NULL : plan,
@@ -341,10 +446,69 @@ int pmcx_plan_write(struct pmcx_plan *plan, bool keep, struct pmcx_msr_result *r
 	return change_run(&change, why);
 }
 
-int pmcx_step_write(struct pmcx_client *client, struct pmcx_step *step, bool keep,
-		    struct pmcx_refusal *why)
+static int check_request(const struct pmcx_client *client, struct pmcx_msr *msr,
+			 struct pmcx_step *step)
 {
-	struct change change = { .client = client, .steps = step, .nr_steps = 1, .keep = keep };
+	struct pmcx_refusal *why = &msr->header.refusal;
+	int err;
 
-	return change_run(&change, why);
+	if (msr->op.cpu == PMCX_THIS_CPU)
+		msr->op.cpu = raw_smp_processor_id();
+	*step = (struct pmcx_step){ .op = msr->op, .index = PMCX_NO_INDEX };
+	err = pmcx_step_check(client, step, why);
+	if (err || !step->op.mask)
+		return err;
+	return pmcx_step_check_keep(client, step, msr->header.flags & PMCX_MSR_KEEP, why);
+}
+
+long pmcx_msr_write_ioctl(struct pmcx_client *client, struct pmcx_msr *msr)
+{
+	struct pmcx_step step;
+	struct change change = {
+		.client		= client,
+		.steps		= &step,
+		.nr_steps	= 1,
+		.keep		= msr->header.flags & PMCX_MSR_KEEP,
+	};
+	int err;
+
+	if (!msr->op.mask)
+		return -EINVAL;
+	err = pmcx_write_begin();
+	if (err)
+		return err;
+	err = check_request(client, msr, &step) ?: change_run(&change, &msr->header.refusal);
+	pmcx_write_unlock();
+	return err;
+}
+
+static int query_write(const struct pmcx_client *client, const struct pmcx_step *step,
+		       struct pmcx_refusal *why)
+{
+	const u64 outside = step->op.mask & ~step->allowed;
+	int err;
+
+	if (outside)
+		return pmcx_deny(step, PMCX_REASON_OUTSIDE_MASK, outside, why);
+	pmcx_write_lock();
+	err = pmcx_check_lockdown(step, why) ?: check_free(client, step, why);
+	if (!err && step->reg->lease)
+		err = pmcx_lease_try(step, why);
+	pmcx_write_unlock();
+	return err;
+}
+
+long pmcx_msr_query_ioctl(struct pmcx_client *client, struct pmcx_msr *msr)
+{
+	struct pmcx_refusal *why = &msr->header.refusal;
+	struct pmcx_step step;
+	int err;
+
+	msr->op.value = msr->op.mask;
+	err = check_request(client, msr, &step);
+	if (!err)
+		err = step.op.mask ? query_write(client, &step, why) :
+				     check_free(client, &step, why);
+	msr->op.value = err ? 0 : pmcx_writable(client, msr->op.msr);
+	return err;
 }

@@ -8,10 +8,10 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 
-#include "compat.h"
-#include "file.h"
-#include "ioctl.h"
-#include "stream.h"
+#include "core/compat.h"
+#include "core/request.h"
+#include "stream/file.h"
+#include "stream/stream.h"
 
 /* 256 KiB, or on a large machine a share of 32 MiB. */
 u32 pmcx_default_ring_size(unsigned int nr_rings)
@@ -87,10 +87,8 @@ static void stream_stop(struct pmcx_stream *stream, u32 state)
 	wake_up_interruptible_all(&stream->waker.readers);
 }
 
-long pmcx_stream_stop_ioctl(void *object, void *request)
+long pmcx_stream_stop_ioctl(struct pmcx_stream *stream)
 {
-	struct pmcx_stream *stream = object;
-
 	mutex_lock(&stream->lock);
 	stream_stop(stream, 0);
 	mutex_unlock(&stream->lock);
@@ -109,7 +107,7 @@ static void stream_recheck(struct pmcx_object *object)
 
 static void stream_destroy(struct pmcx_stream *stream)
 {
-	pmcx_stream_stop_ioctl(stream, NULL);
+	pmcx_stream_stop_ioctl(stream);
 	irq_work_sync(&stream->waker.work);
 	stream->source->free(stream);
 	kvfree(stream->writers);
@@ -120,7 +118,7 @@ static void stream_destroy(struct pmcx_stream *stream)
 /* Returns the descriptor, unless the source failed with @err. A failure frees the stream. */
 int pmcx_stream_publish(struct pmcx_stream *stream, int err)
 {
-	const int fd = err ?: pmcx_object_publish(&stream->object, stream_recheck,
+	const int fd = err ?: pmcx_object_install(&stream->object, stream_recheck,
 						  stream->source->name, &pmcx_stream_fops, stream);
 
 	if (fd < 0)
@@ -128,10 +126,8 @@ int pmcx_stream_publish(struct pmcx_stream *stream, int err)
 	return fd;
 }
 
-long pmcx_stream_layout_ioctl(void *object, void *request)
+long pmcx_stream_layout_ioctl(struct pmcx_stream *stream, struct pmcx_stream_layout *layout)
 {
-	const struct pmcx_stream *stream = object;
-	struct pmcx_stream_layout *layout = request;
 	const struct pmcx_header header = layout->header;
 
 	*layout = stream->layout;
@@ -139,10 +135,8 @@ long pmcx_stream_layout_ioctl(void *object, void *request)
 	return 0;
 }
 
-long pmcx_stream_totals_ioctl(void *object, void *request)
+long pmcx_stream_totals_ioctl(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
 {
-	struct pmcx_stream_totals *totals = request;
-	struct pmcx_stream *stream = object;
 	unsigned int i;
 
 	*totals = (struct pmcx_stream_totals){ .header = totals->header };

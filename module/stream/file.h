@@ -5,9 +5,8 @@
 #include <linux/mutex.h>
 #include <linux/poll.h>
 
-#include "buffer.h"
-#include "object.h"
-#include "ring.h"
+#include "core/object.h"
+#include "stream/ring.h"
 
 struct pmcx_stream;
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The timers of a watch: from registers to values, through hotplug and suspend. */
-#include "compat.h"
+#include "core/compat.h"
 #include "msr/lease.h"
-#include "watch.h"
+#include "stream/watch.h"
 
 /* A counter that can wrap is read at least this often, whatever the interval. */
 #define WRAP_GUARD_NS	(250 * NSEC_PER_MSEC)
@@ -23,7 +23,7 @@ static DEFINE_PER_CPU(u64, pmcx_next_turn);
 
 static struct pmcx_msr_result *result_of(const struct watch *watch, u32 step)
 {
-	return &watch->results[watch->plan->steps[step].index];
+	return pmcx_step_result(&watch->plan->steps[step], watch->results);
 }
 
 static u64 tick_at(const struct watch *watch, u64 time)
@@ -182,7 +182,7 @@ static void post_report(struct post *post, enum pmcx_reason reason)
 
 	post_break_off(post);
 	for_each_step(step, post->watch, post->cpu)
-		memcpy(result_of(post->watch, step), &failed, sizeof(failed));
+		pmcx_result_set(result_of(post->watch, step), 0, failed.time, reason);
 
 	/* Readers spin while a sequence is odd. */
 	preempt_disable();
@@ -334,7 +334,7 @@ void pmcx_post_init(struct watch *watch, unsigned int cpu, struct pmcx_writer *w
 		const struct pmcx_step *read = &watch->plan->steps[step];
 		struct odometer *odometer = &watch->odometers[step];
 
-		odometer->mask = pmcx_step_counter_mask(read);
+		odometer->mask = read->reg->counter;
 		odometer->core = odometer->mask && read->reg->lease == PMCX_LEASE_PMU;
 		post->wraps |= odometer->mask && odometer->mask != U64_MAX;
 		post->core |= odometer->core;

@@ -2,7 +2,7 @@
 /* The rare paths of writing to a ring: its end, losses and wake-ups. All are NMI-safe. */
 #include <linux/poll.h>
 
-#include "ring.h"
+#include "stream/ring.h"
 
 /* Always left free, so that a stream can end with its losses, after padding. */
 #define SPARE	((PMCX_NR_LOSSES + 1) * sizeof(struct pmcx_lost))

@@ -7,10 +7,10 @@
 #include <linux/sched/task_stack.h>
 #include <linux/timekeeping.h>
 
-#include "compat.h"
+#include "core/compat.h"
 #include "counter/event.h"
-#include "sample.h"
-#include "space.h"
+#include "stream/sample.h"
+#include "stream/space.h"
 
 static bool is_user_address(u64 address)
 {

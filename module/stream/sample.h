@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "ring.h"
+#include "stream/ring.h"
 
 /**
  * struct pmcx_sink - where the overflows of a sampler's counters go

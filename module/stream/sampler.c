@@ -6,14 +6,14 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 
-#include "caps.h"
-#include "client.h"
+#include "core/client.h"
+#include "core/cpuinfo.h"
+#include "core/request.h"
 #include "counter/set.h"
-#include "file.h"
-#include "ioctl.h"
-#include "sample.h"
-#include "space.h"
-#include "stream.h"
+#include "stream/file.h"
+#include "stream/sample.h"
+#include "stream/space.h"
+#include "stream/stream.h"
 
 /* The timer with which perf samples a clock is never set to less. */
 #define SHORTEST_TIMER_NS	10000
@@ -137,7 +137,7 @@ static int check_event(struct sampler *sampler, unsigned int index, bool branche
 
 	if (spec->kind == PMCX_KIND_UNCORE || spec->kind == PMCX_KIND_OTHER)
 		return pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, 0);
-	if (branches && !pmcx_caps.lbr_depth)
+	if (branches && !pmcx_cpuinfo.lbr_depth)
 		return pmcx_refuse(why, PMCX_REASON_NO_BRANCH_RECORDS, index, 0);
 	if (branches && spec->kind != PMCX_KIND_CORE)
 		return pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, 0);
@@ -233,9 +233,8 @@ static int set_up(struct sampler *sampler, const struct pmcx_sampler_open *open,
 	return err ?: check_covered(sampler, why);
 }
 
-long pmcx_sampler_open_ioctl(void *object, void *request)
+long pmcx_sampler_open_ioctl(struct pmcx_client *client, struct pmcx_sampler_open *open)
 {
-	struct pmcx_sampler_open *open = request;
 	struct pmcx_refusal *why = &open->header.refusal;
 	const u32 flags = open->header.flags;
 	struct sampler *sampler;
@@ -247,11 +246,11 @@ long pmcx_sampler_open_ioctl(void *object, void *request)
 	if (open->nr_events > PMCX_MAX_SAMPLED)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_SAMPLED);
 
-	sampler = pmcx_stream_create(&sampler_source, object, why);
+	sampler = pmcx_stream_create(&sampler_source, client, why);
 	if (IS_ERR(sampler))
 		return PTR_ERR(sampler);
 	sampler->sink.pid_ns = get_pid_ns(task_active_pid_ns(current));
-	sampler->sink.max_branches = flags & PMCX_SAMPLE_BRANCHES ? pmcx_caps.lbr_depth : 0;
+	sampler->sink.max_branches = flags & PMCX_SAMPLE_BRANCHES ? pmcx_cpuinfo.lbr_depth : 0;
 	sampler->overflow = (struct pmcx_overflow){
 		.period		= open->period,
 		.max_branches	= sampler->sink.max_branches,

@@ -14,9 +14,9 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "compat.h"
-#include "kick.h"
-#include "space.h"
+#include "core/compat.h"
+#include "core/deferred.h"
+#include "stream/space.h"
 
 #define NR_SLOTS	16
 #define KNOWN_BITS	8
@@ -53,7 +53,7 @@ struct space_slot {
 /* One for each ring of samples, used by whoever writes that ring. */
 struct space_cache {
 	struct space_slot slots[NR_SLOTS];
-	struct pmcx_kick kick;
+	struct pmcx_deferred kick;
 	struct pmcx_spaces *spaces;
 } ____cacheline_aligned;
 
@@ -299,7 +299,7 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */
 	smp_store_release(&slot->mm, mm);
-	pmcx_kick(&spaces->caches[cache].kick);
+	pmcx_defer(&spaces->caches[cache].kick);
 	return slot->id;
 }
 
@@ -317,7 +317,7 @@ struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int 
 	spaces->writer = writer;
 	spaces->nr_caches = nr_caches;
 	for (cache = spaces->caches; cache < spaces->caches + nr_caches; cache++) {
-		pmcx_kick_init(&cache->kick, cache_work);
+		pmcx_deferred_init(&cache->kick, cache_work);
 		cache->spaces = spaces;
 	}
 	return spaces;
@@ -338,7 +338,7 @@ void pmcx_spaces_destroy(struct pmcx_spaces *spaces)
 	unsigned int i;
 
 	for (i = 0; i < spaces->nr_caches; i++)
-		pmcx_kick_flush(&spaces->caches[i].kick);
+		pmcx_deferred_flush(&spaces->caches[i].kick);
 	path_put(&spaces->root);
 	kvfree(spaces);
 }

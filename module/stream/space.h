@@ -2,7 +2,7 @@
 #ifndef PMCX_STREAM_SPACE_H
 #define PMCX_STREAM_SPACE_H
 
-#include "ring.h"
+#include "stream/ring.h"
 
 struct pmcx_spaces;
 

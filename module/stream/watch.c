@@ -6,9 +6,9 @@
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
-#include "ioctl.h"
-#include "stream.h"
-#include "watch.h"
+#include "core/request.h"
+#include "stream/stream.h"
+#include "stream/watch.h"
 
 /* What its interrupt adds to a timer's charge. */
 #define READS_PER_INTERRUPT	8
@@ -35,7 +35,7 @@ bool pmcx_watch_may_use(const struct watch *watch, unsigned int cpu)
 	return !opener || cpumask_test_cpu(cpu, &opener->cpus_mask) || in_top_cpuset(opener);
 }
 
-static void watch_update(struct pmcx_power_watch *power, bool asleep)
+static void watch_update(struct pmcx_power_notifier *power, bool asleep)
 {
 	struct watch *watch = container_of(power, struct watch, power);
 
@@ -74,7 +74,7 @@ static void watch_free(struct pmcx_stream *stream)
 	struct watch *watch = to_watch(stream);
 
 	if (watch->posts)
-		pmcx_power_unwatch(&watch->power);
+		pmcx_power_unregister(&watch->power);
 	kvfree(watch->posts);
 	kvfree(watch->odometers);
 	kvfree(watch->results);
@@ -151,7 +151,7 @@ static int set_up(struct watch *watch, struct pmcx_watch_open *open)
 	if (err)
 		return err;
 
-	watch->results = kvcalloc(plan->nr_steps, sizeof(*watch->results), PMCX_GFP_LARGE);
+	watch->results = kvzalloc(plan->results_size, PMCX_GFP_LARGE);
 	watch->odometers = kvcalloc(plan->nr_steps, sizeof(*watch->odometers), PMCX_GFP_LARGE);
 	if (watch->results && watch->odometers)
 		watch->posts = kvcalloc(nr_cpu_ids, sizeof(*watch->posts), GFP_KERNEL_ACCOUNT);
@@ -160,13 +160,12 @@ static int set_up(struct watch *watch, struct pmcx_watch_open *open)
 
 	for_each_cpu(cpu, plan->cpus)
 		pmcx_post_init(watch, cpu, rings ? &watch->stream.writers[i++] : NULL);
-	pmcx_power_watch(&watch->power, watch_update);
+	pmcx_power_register(&watch->power, watch_update);
 	return 0;
 }
 
-long pmcx_watch_open_ioctl(void *object, void *request)
+long pmcx_watch_open_ioctl(struct pmcx_client *client, struct pmcx_watch_open *open)
 {
-	struct pmcx_watch_open *open = request;
 	struct pmcx_refusal *why = &open->header.refusal;
 	struct watch *watch;
 
@@ -175,7 +174,7 @@ long pmcx_watch_open_ioctl(void *object, void *request)
 	if (open->interval < PMCX_MIN_INTERVAL)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MIN_INTERVAL);
 
-	watch = pmcx_stream_create(&watch_source, object, why);
+	watch = pmcx_stream_create(&watch_source, client, why);
 	if (IS_ERR(watch))
 		return PTR_ERR(watch);
 	watch->interval = open->interval;

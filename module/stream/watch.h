@@ -4,9 +4,9 @@
 
 #include <linux/hrtimer.h>
 
-#include "file.h"
-#include "msr/plan.h"
-#include "power.h"
+#include "core/power.h"
+#include "msr/batch.h"
+#include "stream/file.h"
 
 /**
  * struct odometer - follows one step's register across wraps
@@ -86,11 +86,11 @@ struct watch {
 	struct file *batch;
 	const struct pmcx_plan *plan;
 	struct task_struct *opener;
-	struct pmcx_power_watch power;
+	struct pmcx_power_notifier power;
 	u64 start;
 	u64 interval;
 	u32 status;
-	struct pmcx_msr_result *results;
+	void *results;
 	struct odometer *odometers;
 	struct post *posts;
 };

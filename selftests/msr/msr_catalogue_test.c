@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 6.12/zen2,zen5,savic,intel,hybrid,none 7.3/zen5
 /* The catalogue, its names, and its gates on each kind of CPU. */
-#include <linux/pmcx/catalogue/reused.h>
+#include "catalogue/reused.h"
 
 #include "lib/test.h"
 #include "lib/msr.h"

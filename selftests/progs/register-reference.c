@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints docs/register-reference.md from the catalogue. */
-#include <linux/pmcx/catalogue/reused.h>
+#include "catalogue/reused.h"
 #include <pmcx.h>
 #include <stdio.h>
 
@@ -9,7 +9,7 @@ static const char introduction[] =
 	"\n"
 	"Every register of the catalogue; [Registers](registers.md) explains the terms, and\n"
 	"`pmcx list` shows those that this CPU has. The page is made from\n"
-	"`uapi/linux/pmcx/catalogue/` by a program that is built with the tests:\n"
+	"`catalogue/` by a program that is built with the tests:\n"
 	"\n"
 	"    build/selftests/bin/register-reference >docs/register-reference.md\n"
 	"\n"

@@ -2,9 +2,19 @@
 /*
  * Rules for every request
  *
- * An ioctl takes no argument, or a structure that starts with a struct
- * pmcx_header. Structures only grow at their end. They have no implicit
- * padding, and the same layout for 32-bit callers; pointers are __u64.
+ * An ioctl takes the argument 0, or a structure that starts with a struct
+ * pmcx_header. Structures have no implicit padding, and the same layout for 32-bit
+ * callers; pointers are __u64.
+ *
+ * Structures grow only at their end, and a new field that is 0 changes nothing. So
+ * a request may have any size from its first one up: the module takes missing
+ * fields as 0, and insists that those which it does not know are 0. The same holds
+ * for the elements of arrays. Each array's request has their size, where 0 stands
+ * for their first size, and the module writes 0 into what it does not know.
+ *
+ * Mapped data that changes has a sequence count, which is odd while the data
+ * changes or is of no use. A reader loads the count, copies the data, and loads the
+ * count again. The copy is good if both loads gave the same even number.
  *
  * Children, counter sets, batches and streams are close-on-exec descriptors of
  * their own, which the ioctl that opens them returns. Mappings are not inherited.
@@ -13,7 +23,7 @@
  * A request that fails has changed nothing. These errors mean a faulty caller:
  *
  *  ENOTTY	no such request, or not for this kind of descriptor
- *  EINVAL	a size too small, an unknown flag, a reserved field that is not 0
+ *  EINVAL	a size too small, an unknown flag, a reserved field or an argument that is not 0
  *  E2BIG	a structure from a newer header, whose new fields are not all 0
  *  EFAULT	a bad pointer
  *
@@ -26,6 +36,11 @@
 #include <linux/types.h>
 
 #define PMCX_DEVICE	"/dev/pmcx"
+
+/* Grows with each release that adds to the interface. */
+#define PMCX_ABI	1
+
+#define PMCX_MAX_ELEMENT_SIZE	256
 
 /* Numbers from 0x10 are for registers, 0x30 for counters, 0x40 for streams. */
 #define PMCX_IO(nr)	_IO(0xb9, nr)
@@ -85,7 +100,7 @@ struct pmcx_refusal {
 
 /**
  * struct pmcx_header - the start of every request
- * @size: of the whole structure
+ * @size: of the whole structure. A request with output returns how much of it was filled
  * @flags: depend on the request
  * @refusal: written when the request fails, and never read
  */
@@ -142,7 +157,9 @@ enum pmcx_vendor {
  * @pool_budget: general counters that the pool may take on a CPU
  * @pool_used: the most that it has on any CPU
  * @sets: open counter sets of all users
- * @reserved: 0
+ * @abi: the module's PMCX_ABI; 0 in the first release
+ * @reserved: its former name
+ * @id: of this descriptor, as in struct pmcx_hold
  */
 struct pmcx_info {
 	struct pmcx_header header;
@@ -161,19 +178,36 @@ struct pmcx_info {
 	__u32 pool_budget;
 	__u32 pool_used;
 	__u32 sets;
-	__u32 reserved;
+	union {
+		__u32 abi;
+		__u32 reserved;
+	};
+	__aligned_u64 id;
 };
 
-/*
- * PMCX_CHILD_OPEN takes a bare struct pmcx_header, and returns another descriptor
- * of the device. It has the rights of its parent and loses what that gives up,
- * but has holds and leases of its own. Its parent stays open as long as it does.
+/**
+ * struct pmcx_child_open - PMCX_CHILD_OPEN: returns another descriptor of the device
+ * @header: flags are PMCX_CHILD_*
+ * @cpus: those of its parent that it may use
+ * @without: the PMCX_RIGHT_* of its parent that it does not get
+ * @reserved: 0
+ *
+ * With fewer CPUs or rights it is narrowed from the start, as by PMCX_NARROW. It
+ * loses what its parent gives up later, but has holds and leases of its own. Its
+ * parent stays open as long as it does.
  *
  * A child may write a register that an ancestor holds, which is then the child's
  * until it puts the ancestor's value back. A lease keeps children out too, but
  * for one with PMCX_CHILD_BORROW: that holds single registers under its parent's
  * lease, and cannot put back a count or a command.
  */
+struct pmcx_child_open {
+	struct pmcx_header header;
+	struct pmcx_cpumask cpus;
+	__u32 without;
+	__u32 reserved;
+};
+
 #define PMCX_CHILD_READ_ONLY	(1U << 0)	/* as with O_RDONLY */
 #define PMCX_CHILD_BORROW	(1U << 1)
 

@@ -58,7 +58,10 @@ struct pmcx_msr {
  * @header: flags are PMCX_MSR_KEEP; a refusal's index is an operation's
  * @ops: pointer to an array of struct pmcx_msr_op
  * @nr_ops: 1 to PMCX_MAX_OPS
- * @reserved: 0
+ * @op_size: of an element of @ops
+ * @reserved: its former name
+ * @result_size: of each mapped result, a multiple of 8
+ * @reserved2: 0
  *
  * The descriptor maps, read-only, a struct pmcx_msr_result for each operation.
  *
@@ -73,7 +76,12 @@ struct pmcx_batch_open {
 	struct pmcx_header header;
 	__aligned_u64 ops;
 	__u32 nr_ops;
-	__u32 reserved;
+	union {
+		__u32 op_size;
+		__u32 reserved;
+	};
+	__u32 result_size;
+	__u32 reserved2;
 };
 
 #define PMCX_BATCH_ROUND	128
@@ -113,12 +121,13 @@ struct pmcx_msr_result {
 
 /**
  * struct pmcx_hold - a lease, or a register that a descriptor has written
- * @lease: an enum pmcx_lease. With one, the other fields but @pid are 0
+ * @lease: an enum pmcx_lease. With one, the other fields but @pid and @id are 0
  * @pid: of the process that last wrote through the descriptor, or once that has
  *	ended of the one that opened it; 0 if unseen
  * @msr: the address
  * @cpu: one of the domain in which it is held
  * @mask: the bits that will be put back
+ * @id: of the descriptor. It is never 0, never used again, and the same in all namespaces
  */
 struct pmcx_hold {
 	__u32 lease;
@@ -126,6 +135,7 @@ struct pmcx_hold {
 	__u32 msr;
 	__u32 cpu;
 	__aligned_u64 mask;
+	__aligned_u64 id;
 };
 
 /**
@@ -133,13 +143,17 @@ struct pmcx_hold {
  * @header: no flags
  * @holds: pointer to an array of struct pmcx_hold
  * @nr_holds: the room in it; returns how many there are, which may be more
- * @reserved: 0
+ * @hold_size: of an element of @holds
+ * @reserved: its former name
  */
 struct pmcx_hold_list {
 	struct pmcx_header header;
 	__aligned_u64 holds;
 	__u32 nr_holds;
-	__u32 reserved;
+	union {
+		__u32 hold_size;
+		__u32 reserved;
+	};
 };
 
 #define PMCX_REVOKE_ALL	(1U << 0)	/* whatever their PID */
@@ -147,16 +161,19 @@ struct pmcx_hold_list {
 /**
  * struct pmcx_hold_revoke - PMCX_HOLD_REVOKE: undo and end another's holds
  * @header: flags are PMCX_REVOKE_ALL
- * @pid: as listed, or 0 with that flag
+ * @pid: as listed, or 0
  * @reserved: 0
+ * @id: as listed, or 0
  *
- * It reaches the descriptors that @pid last wrote through or opened, and the
- * children of the latter. Needs PMCX_RIGHT_RAWIO.
+ * It takes exactly one of the flag, @pid and @id. It reaches the descriptors that
+ * @pid last wrote through or opened, or the one with @id, and the children of the
+ * last two. Needs PMCX_RIGHT_RAWIO.
  */
 struct pmcx_hold_revoke {
 	struct pmcx_header header;
 	__u32 pid;
 	__u32 reserved;
+	__aligned_u64 id;
 };
 
 #define PMCX_MSR_READ		PMCX_IO(0x10)

@@ -44,7 +44,10 @@ struct pmcx_grant {
  * @nr_rules: up to PMCX_MAX_RULES
  * @nr_grants: up to PMCX_MAX_GRANTS
  * @budget: general counters that the pool may take, or PMCX_DEFAULT_BUDGET
- * @reserved: 0
+ * @rule_size: of an element of @rules
+ * @reserved: its former name
+ * @grant_size: of an element of @grants
+ * @reserved2: 0
  *
  * A load needs PMCX_RIGHT_RAWIO, and replaces the whole policy. It refuses a
  * rule for a forbidden register.
@@ -59,7 +62,12 @@ struct pmcx_policy_request {
 	__u32 nr_rules;
 	__u32 nr_grants;
 	__u32 budget;
-	__u32 reserved;
+	union {
+		__u32 rule_size;
+		__u32 reserved;
+	};
+	__u32 grant_size;
+	__u32 reserved2;
 };
 
 #define PMCX_NARROW_REGISTERS	(1U << 0)	/* to those of @rules */
@@ -71,6 +79,8 @@ struct pmcx_policy_request {
  * @rules: pointer to an array of struct pmcx_rule, all for PMCX_EVERYONE
  * @nr_rules: up to PMCX_MAX_RULES
  * @rights: the PMCX_RIGHT_* to keep
+ * @rule_size: of an element of @rules
+ * @reserved: 0
  *
  * The registers of @rules stay within reach as far as they were, whatever
  * @rights says. A narrowed descriptor can never keep a write, load a policy or
@@ -82,6 +92,8 @@ struct pmcx_narrow {
 	__aligned_u64 rules;
 	__u32 nr_rules;
 	__u32 rights;
+	__u32 rule_size;
+	__u32 reserved;
 };
 
 #define PMCX_POLICY_LOAD	PMCX_IO(0x20)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
-/* How the catalogue, pmcx/catalogue.h, describes a register. */
+/* How the catalogue describes a register. */
 #ifndef _UAPI_LINUX_PMCX_REGISTER_H
 #define _UAPI_LINUX_PMCX_REGISTER_H
 

@@ -27,12 +27,16 @@ struct pmcx_cpu_uptime {
  *	A CPU that the descriptor may not use is all 0
  * @nr_cpus: the room in it; returns how many CPUs there can be, which may be more
  * @sleeps: returned; grows when the machine prepares to sleep, and when it has woken
+ * @cpu_size: of an element of @cpus
+ * @reserved: 0
  */
 struct pmcx_uptime {
 	struct pmcx_header header;
 	__aligned_u64 cpus;
 	__u32 nr_cpus;
 	__u32 sleeps;
+	__u32 cpu_size;
+	__u32 reserved;
 };
 
 #define PMCX_UPTIME	PMCX_IO(0x08)

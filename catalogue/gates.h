@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/* The conditions under which a CPU has a register. */
+#ifndef PMCX_CATALOGUE_GATES_H
+#define PMCX_CATALOGUE_GATES_H
+
+#include <linux/pmcx/base.h>
+
+enum pmcx_gate {
+	PMCX_GATE_ANY,
+	PMCX_GATE_APERF,
+	PMCX_GATE_QOS,
+	PMCX_GATE_AMD,
+	PMCX_GATE_AMD_LEGACY_PMC,
+	PMCX_GATE_AMD_PMC,
+	PMCX_GATE_PERFMON_V2,
+	PMCX_GATE_AMD_L3,
+	PMCX_GATE_AMD_DF,
+	PMCX_GATE_AMD_UMC,
+	PMCX_GATE_IRPERF,
+	PMCX_GATE_AMD_PSTATE,
+	PMCX_GATE_CPPC,
+	PMCX_GATE_AMD_RAPL,
+	PMCX_GATE_AMD_PPIN,
+	PMCX_GATE_BMEC,
+	PMCX_GATE_ABMC,
+	PMCX_GATE_SEV,
+	PMCX_GATE_SAVIC,
+	PMCX_GATE_WORKLOAD,
+	PMCX_GATE_INTEL,
+	PMCX_GATE_INTEL_PMC,
+	PMCX_GATE_INTEL_WIDE_PMC,
+	PMCX_GATE_INTEL_FIXED,
+	PMCX_GATE_INTEL_V2,
+	PMCX_GATE_INTEL_V4,
+	PMCX_GATE_PDCM,
+	PMCX_GATE_EIST,
+	PMCX_GATE_THERMAL,
+	PMCX_GATE_PKG_THERMAL,
+	PMCX_GATE_EPB,
+	PMCX_GATE_HWP,
+	PMCX_GATE_HWP_NOTIFY,
+	PMCX_GATE_HWP_PKG,
+	PMCX_GATE_INTEL_RAPL,
+	PMCX_GATE_INTEL_PPIN,
+	PMCX_GATE_INTEL_EXTRA,
+	PMCX_GATE_INTEL_METRICS,
+	PMCX_GATE_L3_CAT,
+	PMCX_GATE_L3_CDP,
+	PMCX_GATE_L2_CAT,
+	PMCX_GATE_L2_CDP,
+	PMCX_GATE_INTEL_MBA,
+	PMCX_GATE_AMD_MBA,
+	PMCX_GATE_AMD_SMBA,
+	PMCX_NR_GATES
+};
+
+enum pmcx_cpuid_output { PMCX_EAX, PMCX_EBX, PMCX_ECX, PMCX_EDX };
+
+/**
+ * struct pmcx_gate_test - a gate
+ * @text: the whole condition. The module has code for what is not a CPUID bit
+ * @leaf: of CPUID, with subleaf 0; or 0 for none
+ * @output: an enum pmcx_cpuid_output
+ * @bit: in that
+ * @vendor: an enum pmcx_vendor, or 0 for any
+ */
+struct pmcx_gate_test {
+	char text[48];
+	__u32 leaf;
+	__u8 output;
+	__u8 bit;
+	__u8 vendor;
+};
+
+#define GATE(id, maker, words) \
+	[PMCX_GATE_##id] = { .text = words, .vendor = PMCX_VENDOR_##maker }
+#define CPUID_GATE(id, maker, number, reg, n) \
+	[PMCX_GATE_##id] = { "CPUID " #number " " #reg "[" #n "]", number, PMCX_##reg, n, \
+			     PMCX_VENDOR_##maker }
+
+static const struct pmcx_gate_test pmcx_gates[PMCX_NR_GATES] = {
+	GATE(ANY, OTHER, "any CPU"),
+	CPUID_GATE(APERF, OTHER, 0x6, ECX, 0),
+	CPUID_GATE(QOS, OTHER, 0x7, EBX, 12),
+
+	GATE(AMD, AMD, "AMD"),
+	GATE(AMD_LEGACY_PMC, AMD, "AMD, with a PMU"),
+	CPUID_GATE(AMD_PMC, AMD, 0x80000001, ECX, 23),
+	CPUID_GATE(PERFMON_V2, AMD, 0x80000022, EAX, 0),
+	CPUID_GATE(AMD_L3, AMD, 0x80000001, ECX, 28),
+	CPUID_GATE(AMD_DF, AMD, 0x80000001, ECX, 24),
+	GATE(AMD_UMC, AMD, "CPUID 0x80000022 EBX[21:16]"),
+	CPUID_GATE(IRPERF, AMD, 0x80000008, EBX, 1),
+	CPUID_GATE(AMD_PSTATE, AMD, 0x80000007, EDX, 7),
+	CPUID_GATE(CPPC, AMD, 0x80000008, EBX, 27),
+	CPUID_GATE(AMD_RAPL, AMD, 0x80000007, EDX, 14),
+	CPUID_GATE(AMD_PPIN, AMD, 0x80000008, EBX, 23),
+	CPUID_GATE(BMEC, AMD, 0x80000020, EBX, 3),
+	CPUID_GATE(ABMC, AMD, 0x80000020, EBX, 5),
+	GATE(SEV, AMD, "CPUID 0x8000001f EAX[1:0]"),
+	GATE(SAVIC, AMD, "SEV_STATUS[18]"),
+	CPUID_GATE(WORKLOAD, AMD, 0x80000021, EAX, 22),
+
+	GATE(INTEL, INTEL, "Intel"),
+	GATE(INTEL_PMC, INTEL, "CPUID 0xa EAX[15:8]"),
+	GATE(INTEL_WIDE_PMC, INTEL, "PERF_CAPABILITIES[13]"),
+	GATE(INTEL_FIXED, INTEL, "CPUID 0xa EDX[4:0]"),
+	GATE(INTEL_V2, INTEL, "CPUID 0xa, version 2"),
+	GATE(INTEL_V4, INTEL, "CPUID 0xa, version 4"),
+	CPUID_GATE(PDCM, INTEL, 0x1, ECX, 15),
+	CPUID_GATE(EIST, INTEL, 0x1, ECX, 7),
+	CPUID_GATE(THERMAL, INTEL, 0x1, EDX, 22),
+	CPUID_GATE(PKG_THERMAL, INTEL, 0x6, EAX, 6),
+	CPUID_GATE(EPB, INTEL, 0x6, ECX, 3),
+	CPUID_GATE(HWP, INTEL, 0x6, EAX, 7),
+	CPUID_GATE(HWP_NOTIFY, INTEL, 0x6, EAX, 8),
+	CPUID_GATE(HWP_PKG, INTEL, 0x6, EAX, 11),
+	GATE(INTEL_RAPL, INTEL, "Intel, where RAPL_POWER_UNIT is not 0"),
+	GATE(INTEL_PPIN, INTEL, "Intel, where the kernel has enabled it"),
+	GATE(INTEL_EXTRA, INTEL, "some of Intel's models, with a PMU"),
+	GATE(INTEL_METRICS, INTEL, "PERF_CAPABILITIES[15], on some type of core"),
+
+	GATE(L3_CAT, OTHER, "CPUID 0x10 EBX[1], or a Haswell server"),
+	GATE(L3_CDP, OTHER, "CPUID 0x10.1 ECX[2]"),
+	CPUID_GATE(L2_CAT, OTHER, 0x10, EBX, 2),
+	GATE(L2_CDP, OTHER, "CPUID 0x10.2 ECX[2]"),
+	CPUID_GATE(INTEL_MBA, INTEL, 0x10, EBX, 3),
+	CPUID_GATE(AMD_MBA, AMD, 0x80000008, EBX, 6),
+	CPUID_GATE(AMD_SMBA, AMD, 0x80000020, EBX, 2),
+};
+
+#endif

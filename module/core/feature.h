@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PMCX_FEATURE_H
+#define PMCX_FEATURE_H
+
+#include <linux/list.h>
+#include <linux/pmcx.h>
+
+struct pmcx_client;
+
+/**
+ * struct pmcx_feature - how the core reaches a part of the module above it
+ * @init: sets it up
+ * @exit: takes it down. This and the one before are the only ones that it must have
+ * @info: adds what it knows to the reply of PMCX_INFO
+ * @cpu_changed: is called on that CPU, from the hotplug callback
+ * @client_closed: ends what the client has, apart from its objects
+ * @forbids: whether no rule may name the register
+ * @withdraw: ends what the clients within @top may no longer have, after their objects
+ * @set_budget: takes the site policy's budget of counters
+ * @pmu_holder: who keeps perf off the PMU, in the caller's namespace; else 0
+ * @node: among the features, which are constant while the device exists
+ */
+struct pmcx_feature {
+	int (*init)(void);
+	void (*exit)(void);
+	void (*info)(struct pmcx_info *info);
+	void (*cpu_changed)(unsigned int cpu, bool online);
+	void (*client_closed)(struct pmcx_client *client);
+	bool (*forbids)(u32 msr);
+	void (*withdraw)(const struct pmcx_client *top);
+	void (*set_budget)(u32 counters);
+	pid_t (*pmu_holder)(void);
+	struct list_head node;
+};
+
+extern struct list_head pmcx_features;
+
+/* Goes through the features that have @hook. */
+#define pmcx_for_each_feature(feature, hook) \
+	list_for_each_entry(feature, &pmcx_features, node) if (!(feature)->hook) {} else
+
+int pmcx_feature_register(struct pmcx_feature *feature);
+void pmcx_features_unregister(void);
+
+pid_t pmcx_pmu_holder(void);
+
+#endif
