@@ -271,7 +271,7 @@ FIXTURE_VARIANT(guard) {
 #define READ_ONLY \
 	"....RRRRR ....RRRRR ....RRRRR ....RRRRR SSSSSSSSS FFFFFFFFF ........ ..... .....RR."
 #define NARROWED \
-	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ....N... ...N. .....NN."
+	"NNNNNNNNN NNNNNNNNN .......NN NNNNNNNNN NNNNNNNNN FFFFFFFFF ...iN... ...N. .....NN."
 #define LOCKED_DOWN \
 	"....RRRRR ....RRRRR ....LLLLL ....LLLKK SSSSSSSSS FFFFFFFFF ........ ..... ........"
 

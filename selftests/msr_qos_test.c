@@ -166,6 +166,7 @@ TEST_F(qos, a_later_mount_ends_the_lease_and_resctrl_counts)
 TEST_F(qos, what_resctrl_has_written_since_its_mount_stays)
 {
 	const char *config = RESCTRL "/info/L3_MON/mbm_total_bytes_config";
+	uint64_t assoc;
 
 	NEED("resctrl");
 	ASSERT_DONE(start_counting(self->dev));
@@ -173,9 +174,12 @@ TEST_F(qos, what_resctrl_has_written_since_its_mount_stays)
 	ASSERT_EQ(0, mount("resctrl", RESCTRL, "resctrl", 0, NULL));
 	ASSERT_EQ(0, write_text(config, "0=0x5\n") ?: mkdir(GROUP, 0755));
 	ASSERT_EQ(0, write_text(GROUP "/cpus_list", "1\n"));
+	/* Which ID a group gets depends on those that there have been. */
+	assoc = peek(1, PQR_ASSOC);
+	ASSERT_TRUE(assoc && assoc != 9);
 	close(self->dev);
 	EXPECT_EQ(5U, peek(1, EVT_CFG));
-	EXPECT_EQ(1U, peek(1, PQR_ASSOC));
+	EXPECT_EQ(assoc, peek(1, PQR_ASSOC));
 	EXPECT_EQ(0U, peek(1, EXT_CFG));
 	ASSERT_EQ(0, write_text(config, "0=0x7f\n") ?: umount(RESCTRL));
 }

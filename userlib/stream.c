@@ -151,8 +151,8 @@ struct pmcx_stream *pmcx_watch_open(int dev, const struct pmcx_watch_options *op
 	stream = open_stream(dev, PMCX_WATCH_OPEN, &request.header);
 	/* The batch has passed the policy already. */
 	if (!stream && request.header.refusal.reason == PMCX_REASON_NO_PRIVILEGE)
-		return lib_null(lib_context(-EPERM,
-					    "watching a CPU outside the caller's cpuset and affinity"));
+		return lib_null(lib_context(-EPERM, "%s cpuset and affinity",
+					    "watching a CPU outside the caller's"));
 	return stream;
 }
 
