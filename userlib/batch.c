@@ -13,6 +13,7 @@
  * @err: of the last run that failed
  * @why: likewise
  * @results: mapped
+ * @result_size: the caller's
  * @nr_ops: of both arrays
  * @ops: for the messages
  */
@@ -21,46 +22,35 @@ struct pmcx_batch {
 	bool writes;
 	int err;
 	struct pmcx_refusal why;
-	struct pmcx_msr_result *results;
+	void *results;
+	size_t result_size;
 	size_t nr_ops;
 	struct pmcx_msr_op ops[];
 };
 
-static int open_batch(int dev, const struct pmcx_msr_op *ops, size_t nr_ops, unsigned int flags)
+static int check_sizes(size_t op_size, size_t result_size)
 {
-	struct pmcx_batch_open request = {
-		LIB_HEADER(request, flags),
-		.ops = (uintptr_t)ops,
-		.nr_ops = nr_ops < UINT32_MAX ? nr_ops : UINT32_MAX,
-	};
-	const int fd = lib_ioctl(dev, PMCX_BATCH_OPEN, &request.header);
-	const struct pmcx_refusal *why = pmcx_last_refusal();
-
-	if (fd >= 0)
-		return fd;
-	if (why->index < nr_ops)
-		return lib_write_failed(fd, &ops[why->index], flags);
-	return lib_context(fd, "cannot prepare a batch of %zu", nr_ops);
+	return lib_check_size(op_size, LIB_SIZE_TO(struct pmcx_msr_op, value)) ?:
+	       lib_check_size(result_size, LIB_SIZE_TO(struct pmcx_msr_result, reason));
 }
 
-struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_t nr_ops,
-				   unsigned int flags)
+static struct pmcx_batch *map_batch(int fd, const struct pmcx_msr_op *ops, size_t nr_ops,
+				    size_t op_size, size_t result_size)
 {
-	const int fd = open_batch(dev, ops, nr_ops, flags);
-	struct pmcx_batch *batch;
+	struct pmcx_batch *batch = malloc(sizeof(*batch) + nr_ops * sizeof(*ops));
 	int err;
 
-	if (fd < 0)
-		return lib_null(fd);
-	batch = malloc(sizeof(*batch) + nr_ops * sizeof(*ops));
 	if (batch) {
-		*batch = (struct pmcx_batch){ .fd = fd, .nr_ops = nr_ops };
+		*batch = (struct pmcx_batch){
+			.fd = fd,
+			.results = mmap(NULL, nr_ops * result_size, PROT_READ, MAP_SHARED, fd, 0),
+			.result_size = result_size,
+			.nr_ops = nr_ops,
+		};
 		for (size_t i = 0; i < nr_ops; i++) {
-			batch->ops[i] = ops[i];
-			batch->writes |= ops[i].mask != 0;
+			lib_copy_out(&batch->ops[i], sizeof(*ops), LIB_AT(ops, i, op_size), op_size);
+			batch->writes |= batch->ops[i].mask != 0;
 		}
-		batch->results = mmap(NULL, nr_ops * sizeof(*batch->results), PROT_READ, MAP_SHARED,
-				      fd, 0);
 		if (batch->results != MAP_FAILED)
 			return batch;
 	}
@@ -70,32 +60,72 @@ struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_
 	return lib_null(err);
 }
 
-struct pmcx_batch *pmcx_batch_open_cpus(int dev, const struct pmcx_cpus *cpus,
-					const struct pmcx_msr_op *ops, size_t nr_ops,
-					unsigned int flags)
+struct pmcx_batch *pmcx_batch_open_sized(int dev, const struct pmcx_msr_op *ops, size_t nr_ops,
+					 unsigned int flags, size_t op_size, size_t result_size)
 {
+	struct pmcx_batch_open request = {
+		LIB_HEADER(request, flags),
+		.ops = (uintptr_t)ops,
+		.nr_ops = nr_ops < UINT32_MAX ? nr_ops : UINT32_MAX,
+		.op_size = op_size,
+		.result_size = result_size,
+	};
+	const int fd = check_sizes(op_size, result_size) ?:
+		       lib_ioctl(dev, PMCX_BATCH_OPEN, &request.header);
+	const uint32_t index = pmcx_last_refusal()->index;
+
+	if (fd >= 0)
+		return map_batch(fd, ops, nr_ops, op_size, result_size);
+	if (index < nr_ops)
+		return lib_null(lib_write_failed(fd, LIB_AT(ops, index, op_size), flags));
+	return lib_null(lib_context(fd, "cannot prepare a batch of %zu", nr_ops));
+}
+
+static int check_room(size_t nr_cpus, size_t nr_ops)
+{
+	const struct pmcx_header limit = {
+		.refusal = { PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_OPS },
+	};
+
+	if (!nr_cpus || !nr_ops)
+		return pmcx_fail(-EINVAL, "a batch needs a CPU and an operation");
+	if (nr_ops > PMCX_MAX_OPS / nr_cpus)
+		return lib_context(lib_refused(-ERANGE, &limit),
+				   "cannot prepare a batch of %zu on %zu CPUs", nr_ops, nr_cpus);
+	return 0;
+}
+
+struct pmcx_batch *pmcx_batch_open_cpus_sized(int dev, const struct pmcx_cpus *cpus,
+					      const struct pmcx_msr_op *ops, size_t nr_ops,
+					      unsigned int flags, size_t op_size,
+					      size_t result_size)
+{
+	int err = check_sizes(op_size, result_size);
+	size_t nr_cpus, count = 0;
 	struct pmcx_msr_op *all;
 	struct pmcx_batch *batch;
 	struct pmcx_cpus usable;
-	size_t count = 0;
 
-	if (!cpus) {
-		const int err = pmcx_msr_cpus(dev, nr_ops ? ops->msr : 0, &usable);
-
-		if (err)
-			return lib_null(err);
+	if (!err && !cpus) {
+		err = pmcx_msr_cpus(dev, nr_ops ? ops->msr : 0, &usable);
 		cpus = &usable;
 	}
-	all = calloc(pmcx_cpus_count(cpus) * nr_ops, sizeof(*all));
+	if (err)
+		return lib_null(err);
+	nr_cpus = pmcx_cpus_count(cpus);
+	err = check_room(nr_cpus, nr_ops);
+	if (err)
+		return lib_null(err);
+	all = calloc(nr_cpus * nr_ops, op_size);
 	if (!all)
 		return lib_null(lib_refused(-ENOMEM, NULL));
+
 	pmcx_for_each_cpu(cpu, cpus) {
-		for (size_t i = 0; i < nr_ops; i++) {
-			all[count] = ops[i];
-			all[count++].cpu = cpu;
-		}
+		memcpy(LIB_AT(all, count, op_size), ops, nr_ops * op_size);
+		for (size_t i = 0; i < nr_ops; i++)
+			LIB_AT(all, count++, op_size)->cpu = cpu;
 	}
-	batch = pmcx_batch_open(dev, all, count, flags);
+	batch = pmcx_batch_open_sized(dev, all, count, flags, op_size, result_size);
 	free(all);
 	return batch;
 }
@@ -144,12 +174,14 @@ static int errno_of(uint32_t reason)
 int pmcx_batch_status(const struct pmcx_batch *batch, size_t index)
 {
 	struct pmcx_refusal why = { .index = index };
+	const struct pmcx_msr_result *result;
 
 	if (index >= batch->nr_ops)
 		return pmcx_fail(-EINVAL, "the batch has no operation %zu", index);
-	if (!batch->results[index].time)
+	result = LIB_AT(batch->results, index, batch->result_size);
+	if (!result->time)
 		return pmcx_fail(-ENODATA, "the batch has not run");
-	why.reason = batch->results[index].reason;
+	why.reason = result->reason;
 	if (!why.reason)
 		return 0;
 	if (batch->writes && batch->err)
@@ -166,7 +198,7 @@ void pmcx_batch_close(struct pmcx_batch *batch)
 {
 	if (!batch)
 		return;
-	munmap(batch->results, batch->nr_ops * sizeof(*batch->results));
+	munmap(batch->results, batch->nr_ops * batch->result_size);
 	close(batch->fd);
 	free(batch);
 }

@@ -12,9 +12,14 @@ const char *pmcx_version(void)
 	return PMCX_VERSION;
 }
 
-int pmcx_info(int dev, struct pmcx_info *info)
+int pmcx_info_sized(int dev, struct pmcx_info *info, size_t size)
 {
-	*info = (struct pmcx_info){ LIB_HEADER(*info, 0) };
+	const int err = lib_check_size(size, LIB_SIZE_TO(struct pmcx_info, sets));
+
+	if (err)
+		return err;
+	memset(info, 0, size);
+	info->header.size = size;
 	return lib_ioctl(dev, PMCX_INFO, &info->header);
 }
 
@@ -39,27 +44,16 @@ int pmcx_job_fd(const char *number)
 	return (int)fd;
 }
 
-int lib_open_child(int dev, unsigned int flags)
-{
-	struct pmcx_header header = { .size = sizeof(header), .flags = flags };
-	const int fd = lib_ioctl(dev, PMCX_CHILD_OPEN, &header);
-
-	if (fd == -ENOTTY)
-		return pmcx_fail(fd, "the loaded module is older than libpmcx; load the new one");
-	return fd < 0 ? lib_context(fd, "cannot open another descriptor in this job") : fd;
-}
-
 int pmcx_child_open(int dev, unsigned int flags, const struct pmcx_cpus *cpus, uint32_t rights)
 {
-	const int fd = lib_open_child(dev, flags);
-	int err;
+	struct pmcx_child_open request = {
+		LIB_HEADER(request, flags),
+		.cpus = lib_cpumask(cpus),
+		.without = ~rights & (PMCX_RIGHT_KERNEL | PMCX_RIGHT_SYSTEM | PMCX_RIGHT_RAWIO),
+	};
+	const int fd = lib_ioctl(dev, PMCX_CHILD_OPEN, &request.header);
 
-	if (fd < 0 || (!cpus && rights == PMCX_ALL_RIGHTS))
-		return fd;
-	err = pmcx_narrow(fd, NULL, PMCX_ALL_REGISTERS, cpus, rights);
-	if (err)
-		close(fd);
-	return err ?: fd;
+	return fd < 0 ? lib_context(fd, "cannot open a child of the descriptor") : fd;
 }
 
 int pmcx_open(int flags)
@@ -69,7 +63,8 @@ int pmcx_open(int flags)
 
 	if (lib_job_variable()) {
 		fd = pmcx_job_fd(lib_job_variable());
-		return fd < 0 ? fd : lib_open_child(fd, read_only ? PMCX_CHILD_READ_ONLY : 0);
+		return fd < 0 ? fd : pmcx_child_open(fd, read_only ? PMCX_CHILD_READ_ONLY : 0, NULL,
+						     PMCX_ALL_RIGHTS);
 	}
 
 	fd = open(PMCX_DEVICE, flags | O_CLOEXEC);
@@ -87,11 +82,5 @@ int lib_copy_options(void *to, size_t size, const void *from)
 {
 	const size_t given = *(const size_t *)from;
 
-	if (given < size)
-		return pmcx_fail(-EINVAL, "the options' size is not set");
-	for (size_t i = size; i < given; i++)
-		if (((const char *)from)[i])
-			return pmcx_fail(-E2BIG, "the options need a newer libpmcx");
-	memcpy(to, from, size);
-	return 0;
+	return lib_check_size(given, sizeof(given) + 1) ?: lib_copy_in(to, size, from, given);
 }

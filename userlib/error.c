@@ -8,10 +8,14 @@
 
 #define MESSAGE_MAX	1024
 
+#define RELOAD \
+	"the loaded module is older than this program; reload it: sudo modprobe -r pmcx && sudo modprobe pmcx"
+
 /* A refusal is put into words only when asked for, so that reads are signal-safe. */
 static __thread struct {
 	int err;
 	struct pmcx_refusal why;
+	bool old_module;
 	char message[MESSAGE_MAX];
 } last;
 
@@ -118,6 +122,8 @@ const char *pmcx_error(void)
 		return last.message;
 	if (last.why.reason)
 		return pmcx_refusal_text(&last.why, last.message, sizeof(last.message));
+	if (last.old_module)
+		return RELOAD;
 	return strerror(-last.err);
 }
 
@@ -134,7 +140,34 @@ int lib_refused(int err, const struct pmcx_header *header)
 		last.why = header->refusal;
 	else if (!header && err == -EPERM)
 		last.why.reason = PMCX_REASON_REVOKED;
+	last.old_module = false;
 	last.message[0] = '\0';
+	return err;
+}
+
+/* Sets, batches and streams do not answer PMCX_INFO, but they keep their module loaded. */
+static bool module_is_older(int fd)
+{
+	struct pmcx_info info = { LIB_HEADER(info, 0) };
+	int err = ioctl(fd, PMCX_INFO, &info);
+
+	if (err && errno == ENOTTY) {
+		fd = open(PMCX_DEVICE, O_RDONLY | O_CLOEXEC);
+		if (fd < 0)
+			return false;
+		err = ioctl(fd, PMCX_INFO, &info);
+		close(fd);
+	}
+	return !err && info.abi < PMCX_ABI;
+}
+
+int lib_ioctl_failed(int fd, const struct pmcx_header *header)
+{
+	const int err = lib_refused(-errno, header);
+
+	if (!last.why.reason && (err == -EINVAL || err == -E2BIG || err == -ENOTTY))
+		last.old_module = module_is_older(fd);
+	errno = -err;
 	return err;
 }
 

@@ -144,13 +144,16 @@ static bool parse_raw(const char *name, struct pmcx_event *event)
 	return true;
 }
 
-bool pmcx_event_lookup(const char *name, struct pmcx_event *event)
+bool pmcx_event_lookup_sized(const char *name, struct pmcx_event *event, size_t size)
 {
 	const struct generic *generic = find_generic(name);
+	struct pmcx_event found = {};
 
-	if (!generic)
-		return parse_raw(name, event);
-	*event = (struct pmcx_event){ .type = generic->type, .config = generic->config };
+	if (generic)
+		found = (struct pmcx_event){ .type = generic->type, .config = generic->config };
+	else if (!parse_raw(name, &found))
+		return false;
+	lib_copy_out(event, size, &found, sizeof(found));
 	return true;
 }
 
@@ -249,22 +252,26 @@ int pmcx_event_split(const char *list)
 	return (int)(strchrnul(end, ',') - list);
 }
 
-int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *events,
-		     unsigned int max)
+int pmcx_event_parse_sized(const char *list, uint32_t rights, struct pmcx_event *events,
+			   unsigned int max, size_t event_size)
 {
+	int err = lib_check_size(event_size, LIB_SIZE_TO(struct pmcx_event, config2));
 	unsigned int count = 0;
 
 	do {
 		char text[TEXT_MAX] = "";
-		int err = take_event(&list, text);
+		struct pmcx_event event;
 
+		err = err ?: take_event(&list, text);
 		if (err)
 			return err;
 		if (*list && *list != ',')
 			return pmcx_fail(-ENOENT, "a {group} of events needs libpmcx-events");
 		if (count == max)
 			return pmcx_fail(-ERANGE, "past the limit of %u events", max);
-		err = parse_event(text, rights, &events[count++]);
+		err = parse_event(text, rights, &event) ?:
+		      lib_copy_in(LIB_AT(events, count++, event_size), event_size, &event,
+				  sizeof(event));
 		if (err)
 			return err;
 	} while (*list++);

@@ -4,19 +4,10 @@
 #include "internal.h"
 #include "uptime.h"
 
-static int ask(int dev, struct pmcx_uptime *request)
-{
-	const int err = lib_ioctl(dev, PMCX_UPTIME, &request->header);
-
-	if (err == -ENOTTY)
-		return pmcx_fail(err, "the loaded module is older than this program; reload it");
-	return err;
-}
-
 int lib_uptime_init(int dev, struct lib_uptime *uptime)
 {
 	struct pmcx_uptime request = { LIB_HEADER(request, 0) };
-	int err = ask(dev, &request);
+	int err = lib_ioctl(dev, PMCX_UPTIME, &request.header);
 
 	*uptime = (struct lib_uptime){ .nr_cpus = request.nr_cpus };
 	if (err)
@@ -42,8 +33,9 @@ int lib_uptime_update(int dev, struct lib_uptime *uptime)
 		LIB_HEADER(request, 0),
 		.cpus = (uintptr_t)fresh,
 		.nr_cpus = uptime->nr_cpus,
+		.cpu_size = sizeof(*fresh),
 	};
-	const int err = ask(dev, &request);
+	const int err = lib_ioctl(dev, PMCX_UPTIME, &request.header);
 	uint32_t marks = 0;
 
 	if (err)

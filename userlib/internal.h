@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Shared inside libpmcx. Only names that start with pmcx_ are exported. */
+/* Shared inside libpmcx. Only the names in libpmcx.map are exported. */
 #ifndef LIBPMCX_INTERNAL_H
 #define LIBPMCX_INTERNAL_H
 
 #include <errno.h>
 #include <pmcx.h>
-#include <sys/syscall.h>
+#include <sys/ioctl.h>
 
 #include "shared.h"
 
@@ -18,21 +18,15 @@ int lib_refused(int err, const struct pmcx_header *header) __attribute__((cold))
 /* Puts "context: " before the last failure's message, and returns @err. */
 int lib_context(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* The same for an ioctl on @fd that set errno, which may be the fault of an older module. */
+int lib_ioctl_failed(int fd, const struct pmcx_header *header) __attribute__((cold));
+
 /* Returns what the ioctl does, or a negative errno. */
 static inline int lib_ioctl(int fd, unsigned int cmd, struct pmcx_header *header)
 {
-	long ret;
+	const int ret = ioctl(fd, cmd, header);
 
-	/* libc's variadic wrapper would add a twentieth to the cheapest requests. */
-#ifdef __x86_64__
-	__asm__ __volatile__("syscall" : "=a" (ret)
-			     : "0" ((long)SYS_ioctl), "D" (fd), "S" (cmd), "d" (header)
-			     : "rcx", "r11", "memory");
-#else
-	__asm__ __volatile__("int $0x80" : "=a" (ret)
-			     : "0" (SYS_ioctl), "b" (fd), "c" (cmd), "d" (header) : "memory");
-#endif
-	return ret < 0 ? lib_refused((int)ret, header) : (int)ret;
+	return ret < 0 ? lib_ioctl_failed(fd, header) : ret;
 }
 
 /* For a call that returns a pointer. */

@@ -162,33 +162,50 @@ int pmcx_msr_release(int dev, unsigned int classes)
 }
 
 /* To pmcx_hold_revoke() and kill(), the module's 0 would mean much more than that holder. */
-static int name_unseen(struct pmcx_hold *holds, uint32_t nr_holds)
+static int name_unseen(struct pmcx_hold *holds, uint32_t nr_holds, size_t hold_size)
 {
-	for (uint32_t i = 0; i < nr_holds; i++)
-		holds[i].pid = holds[i].pid ?: PMCX_PID_UNSEEN;
+	for (uint32_t i = 0; i < nr_holds; i++) {
+		struct pmcx_hold *hold = LIB_AT(holds, i, hold_size);
+
+		hold->pid = hold->pid ?: PMCX_PID_UNSEEN;
+	}
 	return (int)nr_holds;
 }
 
-int pmcx_hold_list(int dev, struct pmcx_hold **holds)
+int pmcx_hold_list_sized(int dev, struct pmcx_hold **holds, size_t hold_size)
 {
-	struct pmcx_hold_list list = { LIB_HEADER(list, 0) };
-	uint32_t room;
-	int err;
+	struct pmcx_hold_list list = { LIB_HEADER(list, 0), .hold_size = hold_size };
+	int err = lib_check_size(hold_size, LIB_SIZE_TO(struct pmcx_hold, mask));
 
+	*holds = NULL;
 	/* More may come between two calls. */
-	do {
-		room = list.nr_holds + 64;
-		*holds = calloc(room, sizeof(**holds));
+	while (!err) {
+		const uint32_t room = list.nr_holds + 64;
+
+		*holds = calloc(room, hold_size);
 		if (!*holds)
 			return lib_refused(-ENOMEM, NULL);
 		list.holds = (uintptr_t)*holds;
 		list.nr_holds = room;
 		err = lib_ioctl(dev, PMCX_HOLD_LIST, &list.header);
 		if (!err && list.nr_holds <= room)
-			return name_unseen(*holds, list.nr_holds);
+			return name_unseen(*holds, list.nr_holds, hold_size);
 		free(*holds);
 		*holds = NULL;
-	} while (!err);
+	}
+	return err;
+}
+
+int pmcx_hold_revoke_holder(int dev, uint64_t id)
+{
+	struct pmcx_hold_revoke revoke = { LIB_HEADER(revoke, 0), .id = id };
+	int err;
+
+	if (!id)
+		return pmcx_fail(-EINVAL, "no holder has the ID 0; see: pmcx info");
+	err = lib_ioctl(dev, PMCX_HOLD_REVOKE, &revoke.header);
+	if (err == -ESRCH)
+		return lib_reword(err, "holder %llu holds nothing; see: pmcx info", revoke.id);
 	return err;
 }
 

@@ -382,12 +382,16 @@ int pmcx_pmc_program(struct pmcx_pmc *pmc, unsigned int counter, uint64_t select
 	return 0;
 }
 
-int pmcx_pmc_add(struct pmcx_pmc *pmc, const struct pmcx_event *event)
+int pmcx_pmc_add_sized(struct pmcx_pmc *pmc, const struct pmcx_event *event, size_t size)
 {
 	unsigned int counter, width;
-	uint64_t select;
-	int err = lib_pmu_encode(&pmc->pmu, event, &select);
+	struct pmcx_event ours;
+	uint64_t select = 0;
+	int err;
 
+	err = lib_check_size(size, LIB_SIZE_TO(struct pmcx_event, config2)) ?:
+	      lib_copy_in(&ours, sizeof(ours), event, size) ?:
+	      lib_pmu_encode(&pmc->pmu, &ours, &select);
 	if (err)
 		return err;
 	width = lib_pmu_needs_merge(&pmc->pmu, select) ? 2 : 1;

@@ -180,19 +180,15 @@ static int add_cpu(const struct pmcx_pmc *pmc, int cpu, int n, bool strict, stru
 	if (strict && count->status & PMCX_COUNT_STUCK)
 		return lib_reword(lib_refuse(-EIO, PMCX_REASON_FAULTED),
 				  "counter %d of CPU %d does not count; see: pmcx doctor", n, cpu);
-	sum->value += count->value;
-	sum->time_enabled += count->time_enabled;
-	sum->time_counted += count->time_counted;
-	sum->status |= count->status;
+	pmcx_count_add(sum, count);
 	if (count->time_counted < count->time_enabled)
 		sum->status |= PMCX_COUNT_PARTIAL;
 	return 0;
 }
 
 static int add_up(const struct pmcx_pmc *pmc, int cpu, unsigned int counter, bool strict,
-		  struct pmcx_count *count)
+		  struct pmcx_count *sum)
 {
-	struct pmcx_count sum = {};
 	int err = cpu == PMCX_PMC_ALL_CPUS ? 0 : check_cpu(pmc, cpu);
 
 	if (err)
@@ -203,19 +199,22 @@ static int add_up(const struct pmcx_pmc *pmc, int cpu, unsigned int counter, boo
 		return pmcx_fail(-ENODATA, "the counters have not been read");
 
 	if (cpu != PMCX_PMC_ALL_CPUS)
-		err = add_cpu(pmc, cpu, counter, strict, &sum);
+		err = add_cpu(pmc, cpu, counter, strict, sum);
 	else
 		pmcx_for_each_cpu(each, &pmc->cpus)
-			err = err ?: add_cpu(pmc, each, counter, strict, &sum);
-	if (!err)
-		*count = sum;
+			err = err ?: add_cpu(pmc, each, counter, strict, sum);
 	return err;
 }
 
-int pmcx_pmc_total(const struct pmcx_pmc *pmc, int cpu, unsigned int counter,
-		   struct pmcx_count *count)
+int pmcx_pmc_total_sized(const struct pmcx_pmc *pmc, int cpu, unsigned int counter,
+			 struct pmcx_count *count, size_t size)
 {
-	return add_up(pmc, cpu, counter, false, count);
+	struct pmcx_count sum = {};
+	const int err = add_up(pmc, cpu, counter, false, &sum);
+
+	if (!err)
+		lib_copy_out(count, size, &sum, sizeof(sum));
+	return err;
 }
 
 int pmcx_pmc_count(const struct pmcx_pmc *pmc, int cpu, unsigned int counter, uint64_t *count)

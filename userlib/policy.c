@@ -4,7 +4,15 @@
 
 #include "msr.h"
 
-static struct pmcx_policy_request request_for(const struct pmcx_policy *policy)
+static int check_sizes(size_t size, size_t rule_size, size_t grant_size)
+{
+	return lib_check_size(size, LIB_SIZE_TO(struct pmcx_policy, budget)) ?:
+	       lib_check_size(rule_size, LIB_SIZE_TO(struct pmcx_rule, write_mask)) ?:
+	       lib_check_size(grant_size, LIB_SIZE_TO(struct pmcx_grant, rights));
+}
+
+static struct pmcx_policy_request request_for(const struct pmcx_policy *policy, size_t rule_size,
+					      size_t grant_size)
 {
 	return (struct pmcx_policy_request){
 		LIB_HEADER(struct pmcx_policy_request, 0),
@@ -13,57 +21,66 @@ static struct pmcx_policy_request request_for(const struct pmcx_policy *policy)
 		.nr_rules = policy->nr_rules,
 		.nr_grants = policy->nr_grants,
 		.budget = policy->budget,
+		.rule_size = rule_size,
+		.grant_size = grant_size,
 	};
 }
 
-int pmcx_policy_load(int dev, const struct pmcx_policy *policy)
+int pmcx_policy_load_sized(int dev, const struct pmcx_policy *policy, size_t size, size_t rule_size,
+			   size_t grant_size)
 {
-	struct pmcx_policy_request load = request_for(policy);
-	const int err = lib_ioctl(dev, PMCX_POLICY_LOAD, &load.header);
 	char name[PMCX_REGISTER_NAME_MAX];
+	struct pmcx_policy_request load;
+	struct pmcx_policy ours = {};
 	uint32_t index;
+	int err;
 
+	err = check_sizes(size, rule_size, grant_size) ?:
+	      lib_copy_in(&ours, sizeof(ours), policy, size);
+	load = request_for(&ours, rule_size, grant_size);
+	err = err ?: lib_ioctl(dev, PMCX_POLICY_LOAD, &load.header);
 	if (!err)
 		return 0;
 	index = pmcx_last_refusal()->index;
-	if (index < policy->nr_rules)
-		lib_context(err, "%s", pmcx_register_name(policy->rules[index].msr, name));
+	if (index < ours.nr_rules)
+		lib_context(err, "%s",
+			    pmcx_register_name(LIB_AT(ours.rules, index, rule_size)->msr, name));
 	return lib_context(err, "cannot load the policy");
 }
 
-int pmcx_policy_get(int dev, struct pmcx_policy *policy)
+int pmcx_policy_get_sized(int dev, struct pmcx_policy *policy, size_t size, size_t rule_size,
+			  size_t grant_size)
 {
+	struct pmcx_policy ours = { .nr_rules = PMCX_MAX_RULES, .nr_grants = PMCX_MAX_GRANTS };
+	int err = check_sizes(size, rule_size, grant_size);
 	struct pmcx_policy_request get;
-	int err;
 
-	*policy = (struct pmcx_policy){
-		.rules = calloc(PMCX_MAX_RULES, sizeof(*policy->rules)),
-		.grants = calloc(PMCX_MAX_GRANTS, sizeof(*policy->grants)),
-		.nr_rules = PMCX_MAX_RULES,
-		.nr_grants = PMCX_MAX_GRANTS,
-	};
-	get = request_for(policy);
-	err = policy->rules && policy->grants ? lib_ioctl(dev, PMCX_POLICY_GET, &get.header) :
-						lib_refused(-ENOMEM, NULL);
-	if (err) {
-		pmcx_policy_free(policy);
+	if (err)
 		return err;
-	}
-	policy->nr_rules = get.nr_rules;
-	policy->nr_grants = get.nr_grants;
-	policy->budget = get.budget;
-	return 0;
+	ours.rules = calloc(ours.nr_rules, rule_size);
+	ours.grants = calloc(ours.nr_grants, grant_size);
+	get = request_for(&ours, rule_size, grant_size);
+	err = ours.rules && ours.grants ? lib_ioctl(dev, PMCX_POLICY_GET, &get.header) :
+					  lib_refused(-ENOMEM, NULL);
+	ours.nr_rules = get.nr_rules;
+	ours.nr_grants = get.nr_grants;
+	ours.budget = get.budget;
+	if (err)
+		pmcx_policy_free(&ours);
+	lib_copy_out(policy, size, &ours, sizeof(ours));
+	return err;
 }
 
 void pmcx_policy_free(struct pmcx_policy *policy)
 {
 	free(policy->rules);
 	free(policy->grants);
-	*policy = (struct pmcx_policy){ .budget = PMCX_DEFAULT_BUDGET };
+	memset(policy, 0, LIB_SIZE_TO(struct pmcx_policy, budget));
+	policy->budget = PMCX_DEFAULT_BUDGET;
 }
 
-int pmcx_narrow(int dev, const struct pmcx_rule *rules, unsigned int nr_rules,
-		const struct pmcx_cpus *cpus, uint32_t rights)
+int pmcx_narrow_sized(int dev, const struct pmcx_rule *rules, unsigned int nr_rules,
+		      const struct pmcx_cpus *cpus, uint32_t rights, size_t rule_size)
 {
 	const bool all = !rules && nr_rules == PMCX_ALL_REGISTERS;
 	struct pmcx_narrow narrow = {
@@ -72,6 +89,7 @@ int pmcx_narrow(int dev, const struct pmcx_rule *rules, unsigned int nr_rules,
 		.rules = (uintptr_t)rules,
 		.nr_rules = all ? 0 : nr_rules,
 		.rights = rights,
+		.rule_size = rule_size,
 	};
 	const int err = lib_ioctl(dev, PMCX_NARROW, &narrow.header);
 

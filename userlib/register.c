@@ -206,7 +206,7 @@ static int parse_range(char *text, struct pmcx_bits *bits)
 	return 0;
 }
 
-int pmcx_bits_parse(const char *text, struct pmcx_bits *bits)
+static int parse_bits(const char *text, struct pmcx_bits *bits)
 {
 	char copy[TEXT_MAX], *rest = copy;
 	int err;
@@ -222,4 +222,14 @@ int pmcx_bits_parse(const char *text, struct pmcx_bits *bits)
 	if (parse_range(rest, bits))
 		return pmcx_fail(-EINVAL, "'%s': bits are BIT or HIGH:LOW, from 63 to 0", text);
 	return 0;
+}
+
+int pmcx_bits_parse_sized(const char *text, struct pmcx_bits *bits, size_t size)
+{
+	struct pmcx_bits parsed = {};
+	const int err = parse_bits(text, &parsed);
+
+	if (!err)
+		lib_copy_out(bits, size, &parsed, sizeof(parsed));
+	return err;
 }

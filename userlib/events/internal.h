@@ -73,6 +73,7 @@ struct draft {
 };
 
 struct entry {
+	struct pmcx_event event;
 	struct pmcx_event_info info;
 	struct pmu *pmu;
 	char unit[WORD_MAX];
@@ -87,8 +88,9 @@ struct pmcx_events {
 	unsigned int count;
 	unsigned int groups;
 	unsigned int limit;
-	struct entry *entries;	/* after @array, and as many */
-	struct pmcx_event array[];
+	size_t event_size;	/* the caller's */
+	void *array;		/* the events again at that size, after @entries */
+	struct entry entries[];
 };
 
 typedef void name_visitor(const char *name, const char *pmu, const char *source, void *data);

@@ -7,16 +7,19 @@
 #include "internal.h"
 
 /* Callers keep pointers into a list, so it cannot grow. Room that is not used is not touched. */
-static struct pmcx_events *new_list(const char *cpuid, uint32_t rights, unsigned int limit)
+struct pmcx_events *pmcx_events_new_sized(const char *cpuid, uint32_t rights, unsigned int limit,
+					  size_t event_size)
 {
-	const size_t each = sizeof(struct pmcx_event) + sizeof(struct entry);
-	struct pmcx_events *events = malloc(sizeof(*events) + limit * each);
+	struct pmcx_events *events = NULL;
 	struct cpu cpu;
-	const int err = events ? cpu_identify(&cpu, cpuid) :
-				 pmcx_fail(-ENOMEM, "out of memory");
+	int err = lib_check_size(event_size, LIB_SIZE_TO(struct pmcx_event, config2)) ?:
+		  cpu_identify(&cpu, cpuid);
 
-	if (!events || err) {
-		free(events);
+	if (!err) {
+		events = malloc(sizeof(*events) + limit * (sizeof(struct entry) + event_size));
+		err = events ? 0 : pmcx_fail(-ENOMEM, "out of memory");
+	}
+	if (!events) {
 		errno = -err;
 		return NULL;
 	}
@@ -24,19 +27,10 @@ static struct pmcx_events *new_list(const char *cpuid, uint32_t rights, unsigned
 		.rights = rights,
 		.cpu = cpu,
 		.limit = limit,
-		.entries = (struct entry *)&events->array[limit],
+		.event_size = event_size,
+		.array = &events->entries[limit],
 	};
 	return events;
-}
-
-struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights)
-{
-	return new_list(cpuid, rights, PMCX_MAX_EVENTS);
-}
-
-struct pmcx_events *pmcx_events_new_large(const char *cpuid, uint32_t rights)
-{
-	return new_list(cpuid, rights, PMCX_MAX_LIST_EVENTS);
 }
 
 void pmcx_events_free(struct pmcx_events *events)
@@ -145,7 +139,7 @@ int list_append(struct pmcx_events *events, const struct spec *spec, const struc
 		return pmcx_fail(-EOPNOTSUPP, "%s cannot tell modes apart; leave out the modifier",
 				 draft->pmu->name);
 
-	events->array[events->count++] = (struct pmcx_event){
+	entry->event = (struct pmcx_event){
 		.type = draft->type,
 		.exclude = takes_filters(draft) ?
 			   pmcx_event_exclude(draft->modifiers, events->rights) : 0,
@@ -153,6 +147,10 @@ int list_append(struct pmcx_events *events, const struct spec *spec, const struc
 		.config1 = draft->config[1],
 		.config2 = draft->config[2],
 	};
+	if (lib_copy_in(LIB_AT(events->array, events->count, events->event_size),
+			events->event_size, &entry->event, sizeof(entry->event)))
+		return -E2BIG;
+	events->count++;
 	entry->pmu = draft->pmu;
 	entry->info = (struct pmcx_event_info){
 		.name = entry->name,

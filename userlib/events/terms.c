@@ -174,7 +174,7 @@ int terms_check(const struct pmcx_events *events, const struct draft *draft)
 const char *pmcx_events_fields(struct pmcx_events *events, unsigned int index, char *text,
 			       size_t size)
 {
-	const struct pmcx_event *event = &events->array[index];
+	const struct pmcx_event *event = &events->entries[index].event;
 	const struct pmu *pmu = events->entries[index].pmu;
 	uint64_t left[CONFIGS] = { event->config, event->config1, event->config2 };
 	size_t used = snprintf(text, size, "%s", "");

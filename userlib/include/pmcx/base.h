@@ -2,6 +2,10 @@
 /*
  * A call that fails returns a negative errno, or NULL with errno set. Either
  * way pmcx_error() then says why, and what to do next.
+ *
+ * Structures grow at their end, so a call that uses the caller's is a wrapper
+ * that passes their sizes to NAME_sized(). Bindings call that. Only struct
+ * pmcx_cpus, pmcx_refusal, pmcx_field and pmcx_suggestion never grow.
  */
 #ifndef LIBPMCX_BASE_H
 #define LIBPMCX_BASE_H
@@ -24,7 +28,10 @@ const char *pmcx_version(void);
  * the job's rights, and holds of its own.
  */
 int pmcx_open(int flags);
-int pmcx_info(int dev, struct pmcx_info *info);
+
+/* A macro, because in C++ a function would hide the structure of the same name. */
+#define pmcx_info(dev, info)	pmcx_info_sized(dev, info, sizeof(struct pmcx_info))
+int pmcx_info_sized(int dev, struct pmcx_info *info, size_t size);
 
 /* Checks @number, the text of PMCX_FD, and returns the job's own descriptor. Do not close it. */
 int pmcx_job_fd(const char *number);

@@ -9,14 +9,20 @@
 extern "C" {
 #endif
 
+int pmcx_event_parse_sized(const char *list, uint32_t rights, struct pmcx_event *events,
+			   unsigned int max, size_t event_size);
+
 /*
  * Parses a list like "cycles,instructions:u,r00c2": generic and software names
  * and raw encodings, with perf's modifiers and defaults. An event without a
  * mode counts the kernel only if @rights has PMCX_RIGHT_KERNEL. Returns the
  * number of events, at most @max.
  */
-int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *events,
-		     unsigned int max);
+static inline int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *events,
+				   unsigned int max)
+{
+	return pmcx_event_parse_sized(list, rights, events, max, sizeof(*events));
+}
 
 /* The rest are the parts of that parser, for larger ones. */
 
@@ -25,8 +31,13 @@ int pmcx_event_parse(const char *list, uint32_t rights, struct pmcx_event *event
 /* The length of @list up to the first comma that is neither in a {group} nor in PMU/terms/. */
 int pmcx_event_split(const char *list);
 
+bool pmcx_event_lookup_sized(const char *name, struct pmcx_event *event, size_t size);
+
 /* Sets the type and config for a generic, cache or software name, or for rNNN. */
-bool pmcx_event_lookup(const char *name, struct pmcx_event *event);
+static inline bool pmcx_event_lookup(const char *name, struct pmcx_event *event)
+{
+	return pmcx_event_lookup_sized(name, event, sizeof(*event));
+}
 
 /* Each generic, cache and software name in turn, and then NULL. */
 const char *pmcx_event_name(unsigned int index);

@@ -50,19 +50,29 @@ struct pmcx_event_info {
 
 struct pmcx_events;
 
+struct pmcx_events *pmcx_events_new_sized(const char *cpuid, uint32_t rights, unsigned int limit,
+					  size_t event_size);
+
 /*
  * Makes an empty list for this machine or, without a look at sysfs, for a @cpuid
  * like "AuthenticAMD-23-31": family in decimal, model and any stepping in hex. Only
  * this machine's encodings can be opened, and libpfm4 has another's only if
  * LIBPFM_ENCODE_INACTIVE is 1 in the environment. @rights is as for pmcx_event_parse().
  */
-struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights);
+static inline struct pmcx_events *pmcx_events_new(const char *cpuid, uint32_t rights)
+{
+	return pmcx_events_new_sized(cpuid, rights, PMCX_MAX_EVENTS, sizeof(struct pmcx_event));
+}
 
 /*
  * The same, with room for PMCX_MAX_LIST_EVENTS instead of the PMCX_MAX_EVENTS that
  * one set takes. The caller spreads the events over several sets.
  */
-struct pmcx_events *pmcx_events_new_large(const char *cpuid, uint32_t rights);
+static inline struct pmcx_events *pmcx_events_new_large(const char *cpuid, uint32_t rights)
+{
+	return pmcx_events_new_sized(cpuid, rights, PMCX_MAX_LIST_EVENTS,
+				     sizeof(struct pmcx_event));
+}
 
 void pmcx_events_free(struct pmcx_events *events);
 

@@ -41,12 +41,30 @@ int pmcx_msr_release(int dev, unsigned int classes);
 /* Operations that are checked once, and run many times. */
 struct pmcx_batch;
 
-struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops, size_t nr_ops,
-				   unsigned int flags);
+struct pmcx_batch *pmcx_batch_open_sized(int dev, const struct pmcx_msr_op *ops, size_t nr_ops,
+					 unsigned int flags, size_t op_size, size_t result_size);
+
+static inline struct pmcx_batch *pmcx_batch_open(int dev, const struct pmcx_msr_op *ops,
+						 size_t nr_ops, unsigned int flags)
+{
+	return pmcx_batch_open_sized(dev, ops, nr_ops, flags, sizeof(*ops),
+				     sizeof(struct pmcx_msr_result));
+}
+
+struct pmcx_batch *pmcx_batch_open_cpus_sized(int dev, const struct pmcx_cpus *cpus,
+					      const struct pmcx_msr_op *ops, size_t nr_ops,
+					      unsigned int flags, size_t op_size,
+					      size_t result_size);
+
 /* All of @ops on each of @cpus in turn, whatever their own CPU. NULL is as pmcx_msr_cpus(). */
-struct pmcx_batch *pmcx_batch_open_cpus(int dev, const struct pmcx_cpus *cpus,
-					const struct pmcx_msr_op *ops, size_t nr_ops,
-					unsigned int flags);
+static inline struct pmcx_batch *pmcx_batch_open_cpus(int dev, const struct pmcx_cpus *cpus,
+						      const struct pmcx_msr_op *ops, size_t nr_ops,
+						      unsigned int flags)
+{
+	return pmcx_batch_open_cpus_sized(dev, cpus, ops, nr_ops, flags, sizeof(*ops),
+					  sizeof(struct pmcx_msr_result));
+}
+
 /* Fails if any operation does. In a batch of reads the other results are still good. */
 int pmcx_batch_run(struct pmcx_batch *batch);
 /* One for each operation, in their order; every run updates them in place. */
@@ -60,10 +78,18 @@ void pmcx_batch_close(struct pmcx_batch *batch);
 /* In that list, the PID of a holder in another PID namespace. No process has it. */
 #define PMCX_PID_UNSEEN	INT32_MAX
 
+int pmcx_hold_list_sized(int dev, struct pmcx_hold **holds, size_t hold_size);
+
 /* Returns how many holds all descriptors have, and in @holds an array for free(). */
-int pmcx_hold_list(int dev, struct pmcx_hold **holds);
+static inline int pmcx_hold_list(int dev, struct pmcx_hold **holds)
+{
+	return pmcx_hold_list_sized(dev, holds, sizeof(**holds));
+}
+
 /* Undoes and ends the holds of @pid, or with 0 everyone's. */
 int pmcx_hold_revoke(int dev, pid_t pid);
+/* The same for the descriptor with the @id of a hold, in any PID namespace. */
+int pmcx_hold_revoke_holder(int dev, uint64_t id);
 
 #ifdef __cplusplus
 }

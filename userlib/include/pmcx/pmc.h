@@ -39,11 +39,16 @@ const struct pmcx_cpus *pmcx_pmc_all_cpus(const struct pmcx_pmc *pmc);
  */
 int pmcx_pmc_program(struct pmcx_pmc *pmc, unsigned int counter, uint64_t select);
 
+int pmcx_pmc_add_sized(struct pmcx_pmc *pmc, const struct pmcx_event *event, size_t size);
+
 /*
  * Programs a free counter, and on AMD any Merge partner, with a raw or generic
  * core event. Returns the counter.
  */
-int pmcx_pmc_add(struct pmcx_pmc *pmc, const struct pmcx_event *event);
+static inline int pmcx_pmc_add(struct pmcx_pmc *pmc, const struct pmcx_event *event)
+{
+	return pmcx_pmc_add_sized(pmc, event, sizeof(*event));
+}
 
 /* Makes a stopped counter overflow after @events more, at most 2^31. Its count is 0 again. */
 int pmcx_pmc_overflow_after(struct pmcx_pmc *pmc, unsigned int counter, uint32_t events);
@@ -64,9 +69,15 @@ int pmcx_pmc_read(struct pmcx_pmc *pmc);
  */
 int pmcx_pmc_count(const struct pmcx_pmc *pmc, int cpu, unsigned int counter, uint64_t *count);
 
+int pmcx_pmc_total_sized(const struct pmcx_pmc *pmc, int cpu, unsigned int counter,
+			 struct pmcx_count *count, size_t size);
+
 /* The same with its times, and with a mark in place of each of those three failures. */
-int pmcx_pmc_total(const struct pmcx_pmc *pmc, int cpu, unsigned int counter,
-		   struct pmcx_count *count);
+static inline int pmcx_pmc_total(const struct pmcx_pmc *pmc, int cpu, unsigned int counter,
+				 struct pmcx_count *count)
+{
+	return pmcx_pmc_total_sized(pmc, cpu, counter, count, sizeof(*count));
+}
 
 /*
  * The overflow status of @cpu, a bit for each counter: GLOBAL_STATUS, or without

@@ -39,8 +39,13 @@ struct pmcx_bits {
 	const struct pmcx_field *field;	/* NULL unless they were given by name */
 };
 
+int pmcx_bits_parse_sized(const char *text, struct pmcx_bits *bits, size_t size);
+
 /* Takes REGISTER, REGISTER.FIELD, REGISTER.BIT or REGISTER.HIGH:LOW. */
-int pmcx_bits_parse(const char *text, struct pmcx_bits *bits);
+static inline int pmcx_bits_parse(const char *text, struct pmcx_bits *bits)
+{
+	return pmcx_bits_parse_sized(text, bits, sizeof(*bits));
+}
 
 /* Takes decimal or 0x hex, and refuses a sign, a blank, junk and an overflow. */
 int pmcx_number_parse(const char *text, uint64_t *number);
