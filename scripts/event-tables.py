@@ -57,9 +57,8 @@ ARCHITECTURAL = {
     "unhalted_core_cycles": 0x3c, "instruction_retired": 0xc0, "unhalted_reference_cycles": 0x300,
     "llc_references": 0x4f2e, "llc_misses": 0x412e, "branch_instructions_retired": 0xc4,
     "mispredicted_branch_retired": 0xc5,
-    # What Linux maps the generic names to.
-    "cycles": 0x3c, "instructions": 0xc0, "branches": 0xc4, "branch-misses": 0xc5,
-    "cache-references": 0x4f2e, "cache-misses": 0x412e, "bus-cycles": 0x13c, "ref-cycles": 0x300,
+    # userlib/generic.h has the generic names whose code is the same on every model.
+    "ref-cycles": 0x300,
 }
 
 # The files give fixed counter n the event 0 and the umask n + 1. A kernel that lacks such a code

@@ -2,6 +2,7 @@
 /* What differs between Zen 2, PerfMonV2 and Intel. */
 #include <linux/perf_event.h>
 
+#include "generic.h"
 #include "pmu.h"
 
 #define SELECT_EVENT		0xf000000ffULL
@@ -74,38 +75,18 @@ void lib_pmu_choose_counters(int dev, unsigned int cpu, struct lib_pmu *pmu)
 	}
 }
 
-/* The encoding of a generic event on a general counter, or 0. */
-static uint64_t generic(const struct pmcx_info *info, uint64_t id)
+/* A Zen that is not known, and Hygon's, have the codes of the generation that they resemble. */
+static char kind_of(const struct pmcx_info *info)
 {
-	const bool intel = info->vendor == PMCX_VENDOR_INTEL;
-	const bool zen = !intel && info->family >= 0x17;
-	/* Models 50h to 5Fh of family 17h are Zen 1, as is Hygon's family 18h. */
-	const bool zen2 = zen && (info->family >= 0x19 || (info->family == 0x17 &&
-				  info->model >= 0x30 && (info->model & 0xf0) != 0x50));
-	const bool zen4 = zen && info->features & PMCX_FEATURE_GLOBAL_CTL;
+	const char kind = lib_amd_kind(info->family, info->model);
 
-	switch (id) {
-	case PERF_COUNT_HW_CPU_CYCLES:
-		return intel ? 0x3c : 0x76;
-	case PERF_COUNT_HW_INSTRUCTIONS:
-		return 0xc0;
-	case PERF_COUNT_HW_BRANCH_INSTRUCTIONS:
-		return intel ? 0xc4 : 0xc2;
-	case PERF_COUNT_HW_BRANCH_MISSES:
-		return intel ? 0xc5 : 0xc3;
-	case PERF_COUNT_HW_CACHE_REFERENCES:
-		return intel ? 0x4f2e : zen ? 0xff60 : 0;
-	case PERF_COUNT_HW_CACHE_MISSES:
-		return intel ? 0x412e : zen ? 0x0964 : 0;
-	case PERF_COUNT_HW_BUS_CYCLES:
-		return intel ? 0x13c : 0;
-	case PERF_COUNT_HW_STALLED_CYCLES_FRONTEND:
-		return zen2 ? 0xa9 : 0;
-	case PERF_COUNT_HW_REF_CPU_CYCLES:
-		return zen4 ? 0x100000120 : 0;
-	default:
-		return 0;
-	}
+	if (info->vendor == PMCX_VENDOR_INTEL)
+		return KIND_INTEL;
+	if (kind == 'H')
+		return '1';
+	if (kind == '0' && info->family >= 0x17)
+		return info->features & PMCX_FEATURE_GLOBAL_CTL ? '4' : '2';
+	return kind;
 }
 
 /*
@@ -120,7 +101,7 @@ int lib_pmu_encode(const struct lib_pmu *pmu, const struct pmcx_event *event, ui
 	if (event->type == PERF_TYPE_RAW)
 		*select = event->config & ~(PMCX_PMC_USER | PMCX_PMC_KERNEL | SELECT_INTERRUPT);
 	else if (event->type == PERF_TYPE_HARDWARE)
-		*select = generic(&pmu->info, event->config);
+		*select = lib_generic_code(kind_of(&pmu->info), event->config);
 
 	/* On Intel, event 0 is Linux's name for what only a fixed counter has. */
 	if ((!*select && event->type != PERF_TYPE_RAW) || event->config1 || event->config2 ||

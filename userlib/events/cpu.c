@@ -23,33 +23,6 @@ const struct cpu every_intel = { .vendor = PMCX_VENDOR_INTEL, .tables = INTEL_AL
 
 _Static_assert(sizeof(INTEL_ALL_TABLES) <= TABLES_MAX + 1, "too many tables for struct cpu");
 
-/*
- * The ranges of Linux's arch/x86/kernel/cpu/amd.c, with the Zen 2 consoles and
- * headsets that it leaves out of family 17h.
- */
-static const struct {
-	uint8_t family, first, last;
-	char table;
-} zen_models[] = {
-	{ 0x17, 0x00, 0x2f, '1' }, { 0x17, 0x50, 0x5f, '1' },
-	{ 0x17, 0x30, 0x4f, '2' }, { 0x17, 0x60, 0xaf, '2' },
-	{ 0x18, 0x00, 0xff, 'H' },	/* Hygon */
-	{ 0x19, 0x00, 0x0f, '3' }, { 0x19, 0x20, 0x5f, '3' },
-	{ 0x19, 0x10, 0x1f, '4' }, { 0x19, 0x60, 0xaf, '4' },
-	{ 0x1a, 0x00, 0x2f, '5' }, { 0x1a, 0x40, 0x4f, '5' },
-	{ 0x1a, 0x60, 0x7f, '5' }, { 0x1a, 0xd0, 0xd7, '5' },
-	{ 0x1a, 0x50, 0x5f, '6' }, { 0x1a, 0x80, 0xaf, '6' },
-	{ 0x1a, 0xc0, 0xcf, '6' }, { 0x1a, 0xd8, 0xef, '6' },
-};
-
-static void find_zen_table(struct cpu *cpu)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(zen_models); i++)
-		if (cpu->family == zen_models[i].family && cpu->model >= zen_models[i].first &&
-		    cpu->model <= zen_models[i].last)
-			cpu->tables[0] = zen_models[i].table;
-}
-
 static void find_intel_tables(struct cpu *cpu)
 {
 	char *end = cpu->tables;
@@ -109,7 +82,7 @@ int cpu_identify(struct cpu *cpu, const char *cpuid)
 	if (!strncasecmp(cpu->id, "AuthenticAMD-", 13) ||
 	    !strncasecmp(cpu->id, "HygonGenuine-", 13)) {
 		cpu->vendor = PMCX_VENDOR_AMD;
-		find_zen_table(cpu);
+		cpu->tables[0] = lib_amd_kind(cpu->family, cpu->model);
 	} else if (!strncasecmp(cpu->id, "GenuineIntel-", 13)) {
 		cpu->vendor = PMCX_VENDOR_INTEL;
 		find_intel_tables(cpu);

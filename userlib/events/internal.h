@@ -7,6 +7,7 @@
 #include <perfmon/perf_event.h>	/* Linux's own cannot stand beside it */
 #include <pmcx/events.h>
 
+#include "generic.h"
 #include "syntax.h"
 
 #define WORD_MAX	64

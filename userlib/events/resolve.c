@@ -63,6 +63,15 @@ static bool find_generic(const struct pmcx_events *events, const struct pmu *pmu
 	struct pmcx_event other;
 	const char *name;
 
+	if (!events->cpu.local && generic->type == PERF_TYPE_HARDWARE) {
+		const bool intel = events->cpu.vendor == PMCX_VENDOR_INTEL;
+		const unsigned long long code =
+			lib_generic_code(intel ? KIND_INTEL : events->cpu.tables[0], generic->config);
+
+		snprintf(known->terms, sizeof(known->terms), "config=%#llx", code);
+		if (code)
+			return true;
+	}
 	for (unsigned int i = 0; (name = pmcx_event_name(i)); i++) {
 		if (!pmcx_event_lookup(name, &other) || other.type != generic->type ||
 		    other.config != generic->config)

@@ -18,12 +18,7 @@
 
 #define KEY_LENGTH	3	/* of the shortest start of a name, "rs." */
 
-/* First, what Linux maps the generic names to, for want of sysfs. */
 static const char zen_rows[] =
-	"* cpu config 0H123456 cycles=76 instructions=c0 branches=c2 branch-misses=c3 "
-	"123456 cache-references=ff60 cache-misses=964 "
-	"1 stalled-cycles-frontend=287 stalled-cycles-backend=187 "
-	"23456 stalled-cycles-frontend=a9 456 ref-cycles=100000120\n"
 #include "zen-table.h"
 	"";
 
@@ -132,7 +127,7 @@ bool table_next(const struct cpu *cpu, const char *name, struct table_event *eve
 	return false;
 }
 
-/* The generic names are the kernel's, though the tables say what it makes of them. */
+/* The generic names are the kernel's, though a table may say what it makes of one. */
 bool table_has(const struct cpu *cpu, const char *name)
 {
 	return !pmcx_event_lookup(name, &(struct pmcx_event){}) &&

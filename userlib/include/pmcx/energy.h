@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 /**
- * struct pmcx_energy - a register that counts energy in 32 bits, and wraps
+ * struct pmcx_energy - a register whose low 32 bits count energy, and wrap
  * @zone: "package", "core", "dram", "cores" or "graphics"
  * @msr: its address
  * @unit_msr: the register that gives its unit

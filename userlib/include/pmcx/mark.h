@@ -38,6 +38,7 @@ static inline void pmcx_count_add(struct pmcx_count *sum, const struct pmcx_coun
 	sum->time_enabled += part->time_enabled;
 	sum->time_counted += part->time_counted;
 	sum->status |= part->status;
+	sum->incidents += part->incidents;
 	if (lacked && sum->status & PMCX_COUNT_OTHER_CORE)
 		sum->status |= PMCX_COUNT_SHARED;
 }
