@@ -12,10 +12,11 @@
 
 #define INSTRUCTIONS	0xc0
 
-static void check(int result)
+static int check(int result)
 {
 	if (result < 0)
 		errx(1, "%s", pmcx_error());
+	return result;
 }
 
 int main(void)
@@ -24,6 +25,7 @@ int main(void)
 	struct pmcx_cpus cpus = {};
 	uint64_t count, overflow;
 	struct pmcx_pmc *pmc;
+	int marks;
 
 	check(dev);
 	pmcx_cpus_add(&cpus, cpu);
@@ -41,7 +43,9 @@ int main(void)
 	check(pmcx_pmc_stop(pmc));
 
 	check(pmcx_pmc_read(pmc));
-	check(pmcx_pmc_count(pmc, cpu, 0, &count));
+	marks = check(pmcx_pmc_count(pmc, cpu, 0, &count));
+	if (marks)
+		errx(1, "the count is not whole: %s", pmcx_mark_name(marks));
 	check(pmcx_pmc_overflow_get(pmc, cpu, &overflow));
 	printf("%" PRIu64 " instructions; overflow status %#" PRIx64 "\n", count, overflow);
 	pmcx_pmc_close(pmc);
