@@ -174,24 +174,28 @@ static int name_unseen(struct pmcx_hold *holds, uint32_t nr_holds, size_t hold_s
 
 int pmcx_hold_list_sized(int dev, struct pmcx_hold **holds, size_t hold_size)
 {
-	struct pmcx_hold_list list = { LIB_HEADER(list, 0), .hold_size = hold_size };
 	int err = lib_check_size(hold_size, LIB_SIZE_TO(struct pmcx_hold, mask));
+	uint32_t room = 64;
 
 	*holds = NULL;
 	/* More may come between two calls. */
 	while (!err) {
-		const uint32_t room = list.nr_holds + 64;
+		struct pmcx_hold_list list = {
+			LIB_HEADER(list, 0),
+			.nr_holds = room,
+			.hold_size = hold_size,
+		};
 
 		*holds = calloc(room, hold_size);
 		if (!*holds)
 			return lib_refused(-ENOMEM, NULL);
 		list.holds = (uintptr_t)*holds;
-		list.nr_holds = room;
 		err = lib_ioctl(dev, PMCX_HOLD_LIST, &list.header);
 		if (!err && list.nr_holds <= room)
 			return name_unseen(*holds, list.nr_holds, hold_size);
 		free(*holds);
 		*holds = NULL;
+		room = list.nr_holds + 64;
 	}
 	return err;
 }
