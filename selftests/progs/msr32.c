@@ -6,15 +6,15 @@
 
 SIZE_IS(pmcx_msr_op, 24);
 SIZE_IS(pmcx_msr, 48);
-SIZE_IS(pmcx_batch_open, 40);
+SIZE_IS(pmcx_batch_open, 48);
 SIZE_IS(pmcx_msr_result, 24);
-SIZE_IS(pmcx_hold, 24);
+SIZE_IS(pmcx_hold, 32);
 SIZE_IS(pmcx_hold_list, 40);
-SIZE_IS(pmcx_hold_revoke, 32);
+SIZE_IS(pmcx_hold_revoke, 40);
 SIZE_IS(pmcx_rule, 16);
 SIZE_IS(pmcx_grant, 8);
-SIZE_IS(pmcx_policy_request, 56);
-SIZE_IS(pmcx_narrow, 56);
+SIZE_IS(pmcx_policy_request, 64);
+SIZE_IS(pmcx_narrow, 64);
 
 enum { EXIT = 1, OPEN = 5, IOCTL = 54, OLD_MMAP = 90 };
 #define TSC		0x10
