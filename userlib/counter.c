@@ -122,7 +122,7 @@ static struct pmcx_set *count_thread(int dev, const char *list)
 	return set ?: lib_null(lib_context(-errno, "cannot count %s", list));
 }
 
-struct pmcx_set *pmcx_count(const char *events)
+struct pmcx_set *pmcx_count_thread(const char *events)
 {
 	const int dev = pmcx_open(O_RDONLY);
 	struct pmcx_set *set;
@@ -150,6 +150,11 @@ void pmcx_set_close(struct pmcx_set *set)
 		munmap(all->pages, 2 * PAGE_BYTES);
 	else
 		free(all);
+}
+
+int pmcx_set_nr_events(const struct pmcx_set *set)
+{
+	return (int)whole(set)->nr_events;
 }
 
 int pmcx_set_fd(const struct pmcx_set *set)
@@ -227,6 +232,47 @@ uint64_t pmcx_count_estimate(const struct pmcx_count *count)
 	    count->status & PMCX_COUNT_OTHER_CORE)
 		return count->value;
 	return (uint64_t)((long double)count->value * count->time_enabled / count->time_counted);
+}
+
+static uint64_t growth(uint64_t now, uint64_t before)
+{
+	return now - MIN(now, before);
+}
+
+/* The marks of @before that say nothing of the time until @now. */
+static uint32_t passed_marks(const struct pmcx_count *now, const struct pmcx_count *before,
+			     uint64_t time_missed)
+{
+	const uint32_t gap = PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE | PMCX_COUNT_SHARED;
+	uint32_t passed = 0;
+
+	if (now->incidents && now->incidents == before->incidents)
+		passed = PMCX_COUNT_INCIDENTS;
+	/* Unless it alone explains a gap, OTHER_CORE may be for CPUs that add no time at all. */
+	if (!time_missed)
+		passed |= (now->status & gap) == (PMCX_COUNT_PARTIAL | PMCX_COUNT_OTHER_CORE) ?
+			  gap : gap & ~PMCX_COUNT_OTHER_CORE;
+	return passed & before->status;
+}
+
+int pmcx_count_since_sized(const struct pmcx_count *now, const struct pmcx_count *before,
+			   struct pmcx_count *interval, size_t count_size)
+{
+	const uint64_t enabled = growth(now->time_enabled, before->time_enabled);
+	const uint64_t missed = growth(now->time_enabled - now->time_counted,
+				       before->time_enabled - before->time_counted);
+	const struct pmcx_count ours = {
+		.value = now->value - before->value,
+		.time_enabled = enabled,
+		.time_counted = growth(enabled, missed),
+		.status = now->status & ~passed_marks(now, before, missed),
+		.incidents = now->incidents - before->incidents,
+	};
+
+	if (now->value < before->value)
+		return pmcx_fail(-EINVAL, "the later count is less than the earlier one");
+	lib_copy_out(interval, count_size, &ours, sizeof(ours));
+	return 0;
 }
 
 /* With some to spare, for cgroups that are made before the next try. */

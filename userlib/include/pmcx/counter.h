@@ -53,7 +53,17 @@ struct pmcx_set {
 };
 
 /* Starts to count the calling thread, with events as for pmcx_event_parse(). */
-struct pmcx_set *pmcx_count(const char *events);
+struct pmcx_set *pmcx_count_thread(const char *events);
+
+/* The same. In C++, a function of this name would hide struct pmcx_count. */
+#ifdef __cplusplus
+#define pmcx_count(events)	pmcx_count_thread(events)
+#else
+static inline struct pmcx_set *pmcx_count(const char *events)
+{
+	return pmcx_count_thread(events);
+}
+#endif
 
 /* The set outlives @dev. */
 struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options);
@@ -74,6 +84,17 @@ int pmcx_table_path(const struct pmcx_table *table, unsigned int row, char *path
 /* The value scaled up to the time enabled, where that is sound. */
 uint64_t pmcx_count_estimate(const struct pmcx_count *count);
 
+int pmcx_count_since_sized(const struct pmcx_count *now, const struct pmcx_count *before,
+			   struct pmcx_count *interval, size_t count_size);
+
+/* What was counted between two reads, with only the marks that hold for that time. */
+static inline int pmcx_count_since(const struct pmcx_count *now, const struct pmcx_count *before,
+				   struct pmcx_count *interval)
+{
+	return pmcx_count_since_sized(now, before, interval, sizeof(*interval));
+}
+
+int pmcx_set_nr_events(const struct pmcx_set *set);
 int pmcx_set_fd(const struct pmcx_set *set);
 bool pmcx_set_is_pooled(const struct pmcx_set *set);
 
