@@ -101,8 +101,10 @@ static void fall_out_of_step(struct pmcx_pmc *pmc, int cpu)
 /* What @cpu has counted since its last read is given up. */
 void pmc_overwritten(struct pmcx_pmc *pmc, int cpu)
 {
-	for_each_counter(n, pmc->programmed)
+	for_each_counter(n, pmc->programmed) {
 		pmc->per_cpu[cpu].counters[n].count.status |= PMCX_COUNT_OVERWRITTEN;
+		pmc->per_cpu[cpu].counters[n].count.incidents++;
+	}
 	pmc->per_cpu[cpu].overwritten = true;
 	fall_out_of_step(pmc, cpu);
 }

@@ -33,6 +33,7 @@ int pmc_account(struct pmcx_pmc *pmc)
 		for_each_counter(n, pmc->programmed) {
 			pmc->per_cpu[cpu].counters[n].count.time_enabled += time;
 			pmc->per_cpu[cpu].counters[n].count.status |= marks;
+			pmc->per_cpu[cpu].counters[n].count.incidents += !!marks;
 		}
 	}
 	return 0;
