@@ -67,7 +67,7 @@ test_every_library_call_has_a_page()
 	local calls
 
 	mapfile -t calls < <(nm -D --defined-only "$TOP"/build/libpmcx*.so |
-		sed -n 's/.* T \([a-z0-9_]*\).*/\1/p')
+		sed -n 's/.* T \([a-z0-9_]*\).*/\1/p' | sed 's/_sized$//')
 	assert_among "$(lexgrog "$MAN"/*.3)" "${calls[@]}"
 	assert_among "$(prototypes)" "${calls[@]}"
 }
@@ -76,7 +76,8 @@ test_every_prototype_is_that_of_the_header()
 {
 	{
 		printf '#include <%s>\n' pmcx.h pmcx/events.h
-		prototypes | sed -E 's/^[^(]*[ *](pmcx_\w+)\(.*/typeof(\1) *known_\1; &/'
+		# A macro has no prototype to compare.
+		prototypes | sed -E 's/^[^(]*[ *](pmcx_\w+)\(.*/#ifndef \1\ntypeof(\1) *known_\1; &\n#endif/'
 	} >"$tmp/prototypes.c"
 	succeeds cc -fsyntax-only -Werror -I"$TOP/uapi" -I"$TOP/userlib/include" "$tmp/prototypes.c"
 }
