@@ -29,10 +29,11 @@ module:
 
 objects = $(patsubst %.c,build/obj/%.o,$(sort $(wildcard $(1)/*.c)))
 
-# cli/*.c is the pmcx command. A subcommand with heavy libraries is a directory,
-# cli/NAME, and becomes a program of its own.
-subcommands := $(filter-out common,$(patsubst cli/%/,%,$(sort $(dir $(wildcard cli/*/*.c)))))
-programs := build/pmcx $(subcommands:%=build/pmcx-%)
+# All of cli/ is one program, but for the subcommands that need large libraries.
+helper_names := export record trace
+helpers := $(helper_names:%=build/libexec/pmcx/pmcx-%)
+built_in := $(filter-out cli/common/ $(helper_names:%=cli/%/),$(sort $(dir $(wildcard cli/*/*.c))))
+programs := build/pmcx $(helpers)
 libraries := build/libpmcx.so build/libpmcx-events.so
 examples := $(patsubst %.c,build/%,$(wildcard examples/*.c))
 
@@ -40,16 +41,21 @@ user: $(libraries) $(programs) $(examples)
 
 packages := jansson libtracefs libdw libmicrohttpd
 
-USER_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DPMCX_VERSION=\"$(VERSION)\" -Iuapi -Iuserlib/include \
-	      -I. -Iuserlib -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 \
-	      -Wno-format-nonliteral
-CLI_CFLAGS := -Icli $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(packages) 2>/dev/null))
+PUBLIC_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DPMCX_VERSION=\"$(VERSION)\" -Iuapi -Iuserlib/include \
+		-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
+USER_CFLAGS = $(PUBLIC_CFLAGS) -I. -Iuserlib
+# Without errno, sqrt() is an instruction, and no program loads libm for it.
+CLI_CFLAGS := -Icli -fno-math-errno \
+	      $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(packages) 2>/dev/null))
 CLI_LIBS = $(shell $(PKG_CONFIG) --libs $(packages)) -lpfm -liberty -lm
+# With these inside, pmcx needs only the C library, and so can be copied into a container.
+PMCX_LIBS ?= -Wl,-Bstatic -ljansson -lpfm -Wl,-Bdynamic
 
 link = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@
 
 build/obj/userlib/%.o: USER_CFLAGS += -fPIC -fno-semantic-interposition
-build/obj/cli/%.o: USER_CFLAGS += $(CLI_CFLAGS)
+build/obj/cli/%.o: USER_CFLAGS = $(PUBLIC_CFLAGS) $(CLI_CFLAGS)
+build/obj/examples/%.o: USER_CFLAGS = $(PUBLIC_CFLAGS)
 
 build/obj/%.o: %.c VERSION
 	@mkdir -p $(@D)
@@ -74,10 +80,11 @@ build/obj/cli.a: $(call objects,cli/common) $(call objects,userlib/events) $(cal
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-build/pmcx: $(call objects,cli) build/obj/cli.a
-	$(link) $^ $(CLI_LIBS)
+build/pmcx: $(foreach dir,cli $(built_in:/=),$(call objects,$(dir))) build/obj/cli.a
+	$(link) $^ $(PMCX_LIBS) -lm
 
-$(subcommands:%=build/pmcx-%): build/pmcx-%: $$(call objects,cli/$$*) build/obj/cli.a
+$(helpers): build/libexec/pmcx/pmcx-%: $$(call objects,cli/$$*) build/obj/cli.a
+	@mkdir -p $(@D)
 	$(link) $^ $(CLI_LIBS)
 
 $(examples): build/%: build/obj/%.o $(libraries)

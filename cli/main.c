@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* pmcx: finds the subcommand. */
+#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
@@ -8,28 +9,52 @@
 #include "commands.h"
 #include "common/cli.h"
 
-/* Without @run, it is the program pmcx-NAME beside this one. */
+/*
+ * A helper runs without this file's capabilities: the caller could have linked the
+ * file into a directory with helpers of their own.
+ */
+static int run_helper(int argc __attribute__((unused)), char **argv)
+{
+	/* In a build tree, and once installed. */
+	static const char *const places[] = { "libexec", "../libexec" };
+	const char *name = argv[0], *directory;
+	char self[PATH_MAX] = "";
+
+	cli_drop_file_capabilities();
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		cli_die("cannot find pmcx-%s without /proc: %m", name);
+	directory = dirname(self);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		argv[0] = cli_format("%s/%s/pmcx/pmcx-%s", directory, places[i], name);
+		execv(argv[0], argv);
+		if (errno != ENOENT)
+			cli_die("cannot run %s: %m", argv[0]);
+	}
+	cli_die("%s needs the helper %s, which is missing; install the whole of pmcx", name,
+		argv[0]);
+}
+
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "info", NULL, "Show the counters and features of this machine" },
-	{ "doctor", NULL, "Say why pmcx does not work here, and test every counter" },
-	{ "list", NULL, "List the events and registers of this CPU" },
-	{ "encode", NULL, "Show the unit and raw encoding of events" },
-	{ "stat", NULL, "Count events of a command, a process, CPUs or cgroups" },
-	{ "record", NULL, "Sample a command, and show its hottest functions" },
-	{ "read", NULL, "Read and decode registers" },
+	{ "info", cmd_info, "Show the counters and features of this machine" },
+	{ "doctor", cmd_doctor, "Say why pmcx does not work here, and test every counter" },
+	{ "list", cmd_list, "List the events and registers of this CPU" },
+	{ "encode", cmd_encode, "Show the unit and raw encoding of events" },
+	{ "stat", cmd_stat, "Count events of a command, a process, CPUs or cgroups" },
+	{ "record", run_helper, "Sample a command, and show its hottest functions" },
+	{ "read", cmd_read, "Read and decode registers" },
 	{ "write", cmd_write, "Write registers, for the length of a command or for good" },
 	{ "rdmsr", cmd_rdmsr, "Read a register as msr-tools does" },
 	{ "wrmsr", cmd_wrmsr, "Write a register as msr-tools does" },
-	{ "watch", NULL, "Show the values and rates of registers at intervals" },
-	{ "bandwidth", NULL, "Show the memory bandwidth of each L3 domain" },
-	{ "trace", NULL, "Show who accesses a register, the kernel included" },
+	{ "watch", cmd_watch, "Show the values and rates of registers at intervals" },
+	{ "bandwidth", cmd_bandwidth, "Show the memory bandwidth of each L3 domain" },
+	{ "trace", run_helper, "Show who accesses a register, the kernel included" },
 	{ "policy", cmd_policy, "Check, load, show or reset the site policy" },
 	{ "run", cmd_run, "Run a job with a narrowed descriptor" },
-	{ "export", NULL, "Serve counters as Prometheus metrics" },
+	{ "export", run_helper, "Serve counters as Prometheus metrics" },
 };
 
 static int help(FILE *file, int status)
@@ -40,19 +65,6 @@ static int help(FILE *file, int status)
 	fputs("\n\"pmcx SUBCOMMAND --help\" has its options.\n", file);
 	cli_flush(file);
 	return status;
-}
-
-static void __noreturn exec_beside(const char *name, char **argv)
-{
-	char self[PATH_MAX] = "", *path;
-
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		cli_die("cannot find pmcx-%s without /proc: %m", name);
-	if (asprintf(&path, "%s/pmcx-%s", dirname(self), name) < 0)
-		cli_die("out of memory");
-	argv[0] = path;
-	execv(path, argv);
-	cli_die("cannot run %s: %m", path);
 }
 
 int main(int argc, char **argv)
@@ -69,13 +81,9 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 
-	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++) {
-		if (strcmp(argv[1], c->name) != 0)
-			continue;
-		if (!c->run)
-			exec_beside(c->name, argv + 1);
-		return cli_run(c->name, c->run, argc - 1, argv + 1);
-	}
+	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++)
+		if (!strcmp(argv[1], c->name))
+			return cli_run(c->name, c->run, argc - 1, argv + 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		pmcx_suggest(&nearest, commands[i].name);

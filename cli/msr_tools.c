@@ -6,11 +6,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "common/access.h"
 #include "common/cli.h"
-#include "common/job.h"
-#include "common/number.h"
-#include "common/register.h"
 
 #define SHARED_HELP \
 	"  -a, --all                  on every CPU\n" \
@@ -143,7 +139,7 @@ static void print_value(const struct format *format, uint64_t value)
 
 static int read_and_print(const struct format *format, uint32_t msr, int which)
 {
-	const int dev = cli_check(pmcx_open(O_RDONLY));
+	const int dev = cli_check(cli_open(O_RDONLY));
 	static uint64_t values[PMCX_MAX_CPUS];
 	struct pmcx_cpus cpus, good;
 
@@ -218,7 +214,7 @@ static int write_values(uint32_t msr, int cpu, int count, char **values)
 		cli_usable_cpus(dev, msr, &cpus);
 	else
 		pmcx_cpus_add(&cpus, cpu);
-	batch = lib_batch_on(dev, &cpus, ops, count, cli_in_job() ? 0 : PMCX_MSR_KEEP);
+	batch = pmcx_batch_open_cpus(dev, &cpus, ops, count, cli_in_job() ? 0 : PMCX_MSR_KEEP);
 	if (!batch && (pmcx_last_refusal()->reason == PMCX_REASON_NO_KEEP ||
 		       pmcx_last_refusal()->reason == PMCX_REASON_NO_PRIVILEGE))
 		cli_die("%s; for a write that is undone, use: pmcx write REGISTER=VALUE -- COMMAND",

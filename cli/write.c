@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "common/child.h"
 #include "common/cli.h"
-#include "common/job.h"
-#include "common/register.h"
 
 static const char help[] =
 	"Usage: pmcx write [-C CPUS] REGISTER[.FIELD]=VALUE... (--keep | -- COMMAND)\n"
@@ -63,7 +60,7 @@ static void parse_assignments(struct writes *writes, int count, char **texts)
 static int open_device(bool for_command)
 {
 	if (for_command && cli_in_job())
-		return cli_check(lib_open_child(cli_check(lib_job_fd()), PMCX_CHILD_BORROW));
+		return cli_check(cli_open_in_job(PMCX_CHILD_BORROW));
 	return cli_open_lasting();
 }
 
@@ -101,7 +98,7 @@ int cmd_write(int argc, char **argv)
 	dev = open_device(command);
 	if (!pmcx_cpus_count(&writes.cpus))
 		cli_usable_cpus(dev, writes.ops[0].msr, &writes.cpus);
-	batch = cli_check_ptr(lib_batch_on(dev, &writes.cpus, writes.ops, writes.nr_ops, flags));
+	batch = cli_check_ptr(pmcx_batch_open_cpus(dev, &writes.cpus, writes.ops, writes.nr_ops, flags));
 	cli_check(pmcx_batch_run(batch));
 	pmcx_batch_close(batch);
 	if (!command)

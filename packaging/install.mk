@@ -5,6 +5,8 @@
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
+# pmcx finds its helpers from where it is.
+HELPERDIR := $(abspath $(BINDIR)/../libexec/pmcx)
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 SYSCONFDIR ?= /etc
@@ -20,10 +22,9 @@ templates := $(patsubst packaging/system/%.in,build/system/%,$(wildcard packagin
 into = $(foreach file,$(1),$(file):$(2)/$(notdir $(file)))
 below = $(foreach file,$(shell find $(1) -type f),$(file):$(3)/$(file:$(2)%=%))
 
-installed_programs = $(call into,$(programs),$(BINDIR)) \
+installed_programs = $(call into,build/pmcx,$(BINDIR)) $(call into,$(helpers),$(HELPERDIR)) \
 	$(call into,$(libraries:=.$(SOVERSION)),$(LIBDIR))
-installed_links = $(foreach name,$(notdir $(libraries)),$(name).$(SOVERSION):$(LIBDIR)/$(name)) \
-	$(subcommands:%=pmcx.1:$(DATADIR)/man/man1/pmcx-%.1)
+installed_links = $(foreach name,$(notdir $(libraries)),$(name).$(SOVERSION):$(LIBDIR)/$(name))
 installed_data = \
 	$(call below,userlib/include,userlib/include/,$(INCLUDEDIR)) \
 	$(call below,uapi,uapi/,$(INCLUDEDIR)) \
@@ -45,7 +46,7 @@ installed = $(foreach entry,$(installed_programs) $(installed_data) $(installed_
 # The directories may differ from one call to the next.
 build/system/%: packaging/system/%.in FORCE
 	@mkdir -p $(@D)
-	@sed $(foreach name,VERSION BINDIR LIBDIR INCLUDEDIR SYSCONFDIR, \
+	@sed $(foreach name,VERSION BINDIR HELPERDIR LIBDIR INCLUDEDIR SYSCONFDIR, \
 		-e 's|@$(name)@|$($(name))|g') $< >$@
 
 # Package tools read dkms.conf without running it.
@@ -67,7 +68,8 @@ install: $(libraries) $(programs) $(templates)
 uninstall:
 	@$(RM) $(installed)
 	@! cmp -s packaging/system/export.conf $(installed_config) || $(RM) $(installed_config)
-	@for dir in $(DKMSDIR) $(INCLUDEDIR)/pmcx $(INCLUDEDIR)/linux/pmcx $(SYSCONFDIR)/pmcx; do \
+	@for dir in $(DKMSDIR) $(HELPERDIR) $(INCLUDEDIR)/pmcx $(INCLUDEDIR)/linux/pmcx \
+		$(SYSCONFDIR)/pmcx; do \
 		test ! -d "$(DESTDIR)$$dir" || find "$(DESTDIR)$$dir" -type d -empty -delete; done
 
 deb rpm:

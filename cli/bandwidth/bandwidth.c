@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* pmcx bandwidth: its intervals and its output. */
 #include <math.h>
-#include <sys/syscall.h>
 
-#include "common/child.h"
-#include "common/clock.h"
-#include "common/job.h"
-#include "common/marks.h"
-#include "common/register.h"
-#include "common/tend.h"
-#include "meter.h"
+#include "abmc.h"
+#include "commands.h"
+#include "common/cli.h"
 
 static const char help[] =
 	"Usage: pmcx bandwidth [-I MS] [-n N] [--json] [-- COMMAND]\n"
@@ -21,7 +16,7 @@ static const char help[] =
 	"      --json         an object on a line for each domain and interval\n"
 	"  -- COMMAND         one interval, as long as COMMAND\n";
 
-static struct meter meter;
+static struct abmc abmc;
 static uint64_t started;
 static bool as_json, failed;
 
@@ -44,37 +39,32 @@ static void print_text(double time, const char *cpus, const double *rates, uint3
 			printf(" %11.1f", rates[i] / 1e6);
 	}
 	printf("  %s", cpus);
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
-		if (marks & mark->bit)
-			printf("  [%s]", mark->name);
+	for (const struct pmcx_mark *mark; (mark = cli_mark_take(&marks));)
+		printf("  [%s]", mark->name);
 	putchar('\n');
 }
 
 static void print_json(double time, const char *cpus, const double *rates, uint32_t marks)
 {
 	json_t *json = json_pack("{sf ss}", "time", time, "cpus", cpus);
-	json_t *names = marks ? json_array() : NULL;
 
 	for (size_t i = 0; i <= NR_COLUMNS; i++)
 		json_object_set_new(json, i < NR_COLUMNS ? columns[i].key : "total",
 				    isnan(rates[i]) ? json_null() : json_integer(rates[i]));
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
-		if (marks & mark->bit)
-			json_array_append_new(names, json_string(mark->name));
-	if (names)
-		json_object_set_new(json, "marks", names);
+	if (marks)
+		json_object_set_new(json, "marks", cli_json_marks(marks));
 	cli_json_print(stdout, json);
 }
 
 static void print_domain(const struct domain *domain)
 {
-	const uint64_t end = domain->reader < 0 ? meter.read : domain->read;
+	const uint64_t end = domain->reader < 0 ? abmc.read : domain->read;
 	char *cpus = cli_cpu_list(&domain->cpus);
 	double rates[NR_COLUMNS + 1] = {};
 
 	for (size_t i = 0; i < NR_COLUMNS; i++) {
-		rates[i] = meter_rate(&meter, domain, i);
-		if (columns[i].types & meter.types)
+		rates[i] = abmc_rate(&abmc, domain, i);
+		if (columns[i].types & abmc.types)
 			rates[NR_COLUMNS] += rates[i];
 	}
 	(as_json ? print_json : print_text)((double)(int64_t)(end - started) / NSEC_PER_SEC, cpus,
@@ -85,19 +75,19 @@ static void print_domain(const struct domain *domain)
 /* A domain that was offline throughout has no line. */
 static void end_interval(bool last)
 {
-	cli_check(meter_read(&meter));
+	cli_check(abmc_read(&abmc));
 	if (last)
-		cli_check(meter_verify(&meter));
-	for (size_t i = 0; i < meter.nr_domains; i++)
-		if (meter.domains[i].reader >= 0 || meter.domains[i].marks)
-			print_domain(&meter.domains[i]);
+		cli_check(abmc_verify(&abmc));
+	for (size_t i = 0; i < abmc.nr_domains; i++)
+		if (abmc.domains[i].reader >= 0 || abmc.domains[i].marks)
+			print_domain(&abmc.domains[i]);
 	cli_flush(stdout);
-	meter_next_interval(&meter);
+	abmc_next_interval(&abmc);
 }
 
 static void tend(void)
 {
-	failed = meter_read(&meter);
+	failed = abmc_read(&abmc);
 	if (failed)
 		cli_warn("%s", pmcx_error());
 }
@@ -130,11 +120,9 @@ static int measure_intervals(uint64_t ms, uint64_t count)
 /* The command is not cut short because its measurement has failed. */
 static int measure_command(struct cli_child *child)
 {
-	struct pollfd end = { .fd = (int)syscall(SYS_pidfd_open, child->pid, 0), .events = POLLIN };
+	struct pollfd end = { .fd = cli_child_pidfd(child), .events = POLLIN };
 	int status;
 
-	if (end.fd < 0)
-		cli_die("cannot wait for %s: %m", child->name);
 	cli_child_start(child);
 	while (!failed && !end.revents)
 		cli_poll_tending(&end, 1, NULL, tend);
@@ -147,7 +135,7 @@ static int measure_command(struct cli_child *child)
 	return status;
 }
 
-static int cmd_bandwidth(int argc, char **argv)
+int cmd_bandwidth(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "interval", required_argument, NULL, 'I' },
@@ -176,13 +164,8 @@ static int cmd_bandwidth(int argc, char **argv)
 	if (command)
 		cli_child_fork(&child, command, NULL, NULL);
 	cli_listen_for_cpus();
-	meter_open(&meter);
-	started = meter.began;
+	abmc_open(&abmc);
+	started = abmc.began;
 	status = command ? measure_command(&child) : measure_intervals(ms, count);
-	return failed ? status : cli_release(meter.dev, PMCX_RELEASE(PMCX_LEASE_QOS), status);
-}
-
-int main(int argc, char **argv)
-{
-	return cli_run("bandwidth", cmd_bandwidth, argc, argv);
+	return failed ? status : cli_release(abmc.dev, PMCX_RELEASE(PMCX_LEASE_QOS), status);
 }

@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* Running a subcommand's COMMAND, and waiting for it, for signals and for CPUs. */
 #include <errno.h>
+#include <linux/netlink.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "common/child.h"
 #include "common/cli.h"
+
+#define KERNEL_UEVENTS	1	/* the multicast group */
 
 static const int ending_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
 static volatile sig_atomic_t running, caught, interrupt_ignored;
+static int uevents = -1;
 
 /* The parent's handlers would swallow a signal that comes before the exec. */
 static void reset_signals(void)
@@ -55,6 +58,7 @@ void cli_child_fork(struct cli_child *child, char **argv, void (*prepare)(void *
 	if (!child->pid) {
 		close(gate[0]);
 		reset_signals();
+		cli_drop_file_capabilities();
 		if (prepare)
 			prepare(data);
 		exec_when_told(gate[1], argv);
@@ -165,6 +169,22 @@ int cli_child_wait(struct cli_child *child)
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+int cli_child_pidfd(const struct cli_child *child)
+{
+	const int fd = (int)syscall(SYS_pidfd_open, child->pid, 0);
+
+	if (fd < 0)
+		cli_die("cannot wait for %s: %m", child->name);
+	return fd;
+}
+
+bool cli_has_ended(pid_t child)
+{
+	siginfo_t info = {};
+
+	return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) || info.si_pid;
+}
+
 int cli_child_interrupted(void)
 {
 	return caught;
@@ -184,4 +204,52 @@ int cli_poll(struct pollfd *fds, nfds_t count, const struct timespec *timeout)
 		ready = ppoll(fds, count, timeout, &usual);
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 	return ready;
+}
+
+/* In a container that hears nothing, a new CPU waits for the next read, and is marked alike. */
+void cli_listen_for_cpus(void)
+{
+	const struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
+
+	if (uevents >= 0)
+		return;
+	uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC,
+			 NETLINK_KOBJECT_UEVENT);
+	if (uevents >= 0 && bind(uevents, (const struct sockaddr *)&address, sizeof(address))) {
+		close(uevents);
+		uevents = -1;
+	}
+}
+
+/* A uevent starts with a string like "online@/devices/system/cpu/cpu3". */
+static bool cpu_came_or_went(void)
+{
+	char head[64] = "";
+	bool found = false;
+
+	while (recv(uevents, head, sizeof(head) - 1, 0) > 0)
+		found |= !!strstr(head, "line@/devices/system/cpu/");
+	return found || errno == ENOBUFS;
+}
+
+int cli_poll_tending(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
+		     void (*tend)(void))
+{
+	static const struct timespec period = { .tv_sec = 10 };
+	const bool longer = !timeout || timeout->tv_sec >= period.tv_sec;
+	struct pollfd *all = cli_allocated(calloc(count + 1, sizeof(*all)));
+	bool heard;
+	int ready;
+
+	memcpy(all, fds, count * sizeof(*fds));
+	all[count] = (struct pollfd){ .fd = uevents, .events = POLLIN };
+	ready = cli_poll(all, count + 1, longer ? &period : timeout);
+	memcpy(fds, all, count * sizeof(*fds));
+	heard = ready > 0 && all[count].revents;
+	free(all);
+
+	/* Other devices' uevents restart a long wait, and must not put the reading off. */
+	if ((heard && cpu_came_or_went()) || (longer && ready <= heard))
+		tend();
+	return ready - heard;
 }

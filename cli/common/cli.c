@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* Messages, memory, arguments and files. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <mntent.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include "common/cli.h"
+
+#define TEXT_SIZE_MAX	(1 << 20)
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 
 static const char *command_name;
 
@@ -26,25 +30,10 @@ int cli_run(const char *name, int (*command)(int argc, char **argv), int argc, c
 
 	command_name = name;
 	reserve_standard_descriptors();
+	cli_rights_init(argc, argv);
 	status = command(argc, argv);
 	cli_flush(stdout);
 	return status;
-}
-
-int cli_print_text(FILE *file, const char *text)
-{
-	int length = 0;
-
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-		/* U+0080 to U+009F are control characters too. */
-		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
-			length += fprintf(file, "\\x%02x", *++c);
-		else if (iscntrl(*c))
-			length += fprintf(file, "\\x%02x", *c);
-		else
-			length += putc(*c, file) != EOF;
-	}
-	return length;
 }
 
 static void say(const char *format, va_list args)
@@ -110,10 +99,28 @@ void *cli_allocated(void *memory)
 	return memory;
 }
 
-void cli_flush(FILE *file)
+void *cli_grow(void *array, size_t index, size_t *room, size_t size)
 {
-	if (fflush(file) || ferror(file))
-		cli_die("cannot write the output: %m");
+	const size_t old = *room;
+
+	if (index < old)
+		return array;
+	*room = 2 * index + 8;
+	array = cli_allocated(reallocarray(array, *room, size));
+	memset((char *)array + old * size, 0, (*room - old) * size);
+	return array;
+}
+
+char *cli_format(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	return cli_allocated(length < 0 ? NULL : text);
 }
 
 int cli_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -154,8 +161,91 @@ uint64_t cli_number(const char *what, const char *text, uint64_t min, uint64_t m
 	return value;
 }
 
+int cli_c_number(const char *text, uint64_t max, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, 0);
+	if (!isdigit((unsigned char)text[0]) || *end)
+		return pmcx_fail(-EINVAL, "'%.64s' is not a number; hex starts with 0x", text);
+	if (errno || *value > max)
+		return pmcx_fail(-ERANGE, "%.64s is above %#" PRIx64, text, max);
+	return 0;
+}
+
 void cli_cpus(struct pmcx_cpus *cpus, const char *list)
 {
 	if (pmcx_cpus_parse(cpus, list))
 		cli_misuse("%s", pmcx_error());
+}
+
+char **cli_take_command(int *argc, char **argv)
+{
+	for (int i = 1; i < *argc; i++) {
+		if (strcmp(argv[i], "--") != 0)
+			continue;
+		if (!argv[i + 1])
+			cli_misuse("no command after --");
+		*argc = i;
+		return argv + i + 1;
+	}
+	return NULL;
+}
+
+char *cli_text_read(const char *name, size_t *size)
+{
+	FILE *input = strcmp(name, "-") ? fopen(name, "re") : stdin;
+	char *text = cli_allocated(malloc(TEXT_SIZE_MAX + 1));
+
+	if (!input)
+		cli_die("cannot open %s: %m", name);
+	*size = fread(text, 1, TEXT_SIZE_MAX + 1, input);
+	if (ferror(input))
+		cli_die("cannot read %s: %m", name);
+	if (input != stdin)
+		fclose(input);
+	return text;
+}
+
+int cli_text_check(const char **text, size_t *size)
+{
+	const size_t mark = strlen(BYTE_ORDER_MARK);
+
+	if (*size > TEXT_SIZE_MAX)
+		return pmcx_fail(-EFBIG, "past the limit of 1 MiB");
+	if (memchr(*text, '\0', *size))
+		return pmcx_fail(-EINVAL, "not text, or UTF-16; save it as UTF-8");
+	if (*size >= mark && !memcmp(*text, BYTE_ORDER_MARK, mark)) {
+		*text += mark;
+		*size -= mark;
+	}
+	return 0;
+}
+
+char *cli_first_line(const char *path, char line[CLI_LINE_MAX])
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, CLI_LINE_MAX, file))
+		*line = '\0';
+	if (file)
+		fclose(file);
+	*strchrnul(line, '\n') = '\0';
+	return line;
+}
+
+const char *cli_cgroup_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount = NULL;
+
+	while (mounts && (mount = getmntent(mounts)) && strcmp(mount->mnt_type, "cgroup2") != 0)
+		;
+	if (mounts)
+		endmntent(mounts);
+	if (mount)
+		return mount->mnt_dir;
+	errno = -pmcx_fail(-ENOENT, "cgroup v2 is not mounted, and cgroup v1 is not supported");
+	return NULL;
 }

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* Registers and their CPUs, as arguments and in output. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "common/cli.h"
-#include "common/job.h"
-#include "common/register.h"
 
 struct pmcx_bits cli_bits(const char *text)
 {
@@ -29,14 +27,6 @@ const char *cli_bits_name(const struct pmcx_bits *bits, char name[CLI_BITS_NAME_
 	return name;
 }
 
-bool cli_bits_count(const struct pmcx_bits *bits)
-{
-	const struct pmcx_register *reg = pmcx_register_find(bits->msr);
-	const uint64_t counter = reg ? pmcx_register_bits(reg, PMCX_FIELD_COUNTER) : 0;
-
-	return counter && !(counter & ~bits->mask);
-}
-
 const struct pmcx_field *cli_fields(uint32_t msr)
 {
 	static const struct pmcx_field none;
@@ -56,11 +46,20 @@ void cli_print_fields(FILE *file, uint32_t msr, uint64_t value)
 	}
 }
 
+json_t *cli_json_fields(uint32_t msr, uint64_t value)
+{
+	json_t *fields = cli_allocated(json_object());
+
+	cli_for_each_field(field, msr)
+		if (field->kind != PMCX_FIELD_HIDDEN)
+			json_object_set_new(fields, field->name,
+					    cli_json_hex(pmcx_field_get(field, value)));
+	return fields;
+}
+
 void cli_usable_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 {
-	cli_check(pmcx_cpus_online(cpus));
-	if (cli_in_job())
-		lib_drop_narrowed_cpus(dev, msr, cpus);
+	cli_check(cli_in_job() ? pmcx_msr_cpus(dev, msr, cpus) : pmcx_cpus_online(cpus));
 }
 
 bool cli_cpus_keep(struct pmcx_cpus *cpus, const struct pmcx_cpus *others)
@@ -72,14 +71,56 @@ bool cli_cpus_keep(struct pmcx_cpus *cpus, const struct pmcx_cpus *others)
 
 char *cli_cpu_list(const struct pmcx_cpus *cpus)
 {
-	char *list = cli_allocated(calloc(pmcx_cpus_count(cpus) + 1, sizeof("8191")));
-	char *end = list;
+	const char *comma = "";
+	char *list;
+	size_t size;
+	FILE *stream = cli_allocated(open_memstream(&list, &size));
 
 	pmcx_for_each_cpu(cpu, cpus) {
 		if (!pmcx_cpus_has(cpus, cpu - 1))
-			end += sprintf(end, end == list ? "%d" : ",%d", cpu);
+			fprintf(stream, "%s%d", comma, cpu);
 		else if (!pmcx_cpus_has(cpus, cpu + 1))
-			end += sprintf(end, "-%d", cpu);
+			fprintf(stream, "-%d", cpu);
+		comma = ",";
 	}
+	cli_close_text(stream);
 	return list;
+}
+
+/* CPUs that fail alike are reported once. */
+static bool collect(struct pmcx_batch *batch, const struct pmcx_cpus *cpus, uint64_t *values,
+		    struct pmcx_cpus *good)
+{
+	const struct pmcx_msr_result *results = pmcx_batch_results(batch);
+	uint32_t reported = PMCX_REASON_NONE;
+	size_t i = 0;
+
+	pmcx_for_each_cpu(cpu, cpus) {
+		if (!pmcx_batch_status(batch, i)) {
+			values[cpu] = results[i].value;
+			pmcx_cpus_add(good, cpu);
+		} else if (results[i].reason != reported) {
+			reported = results[i].reason;
+			cli_warn("%s", pmcx_error());
+		}
+		i++;
+	}
+	return !reported;
+}
+
+bool cli_read_cpus(int dev, uint32_t msr, const struct pmcx_cpus *cpus, uint64_t *values,
+		   struct pmcx_cpus *good)
+{
+	const struct pmcx_msr_op op = { .msr = msr };
+	struct pmcx_batch *batch = pmcx_batch_open_cpus(dev, cpus, &op, 1, 0);
+	bool complete = false;
+
+	*good = (struct pmcx_cpus){};
+	if (batch && (!pmcx_batch_run(batch) || pmcx_last_refusal()->index != PMCX_NO_INDEX))
+		complete = collect(batch, cpus, values, good);
+	else
+		cli_warn("%s", pmcx_error());
+	if (batch)
+		pmcx_batch_close(batch);
+	return complete;
 }

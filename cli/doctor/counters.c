@@ -5,7 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/register.h"
+#include "common/cli.h"
 #include "doctor.h"
 
 /* perf may rotate its events during a try, and a raw counter also counts other tasks. */
@@ -43,7 +43,7 @@ static bool move_to(int cpu)
 /* Of the fixed counters, only the first counts instructions. */
 static unsigned int counters_to_share(const struct pmcx_info *info)
 {
-	return MIN(info->counters + !!info->fixed_counters, MAX_PROBES);
+	return MIN(info->counters + !!info->fixed_counters, MAX_COPIES);
 }
 
 /* Keeps the trial with the most counters, or of those one in which all were right. */
@@ -76,7 +76,7 @@ static int run_survey(method *try, int dev, const struct pmcx_info *info, struct
 	struct trial trial;
 	int err = 0;
 
-	*survey = (struct survey){ .fewest = MAX_PROBES };
+	*survey = (struct survey){ .fewest = MAX_COPIES };
 	sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
 	pmcx_for_each_cpu(cpu, &allowed) {
 		if (!move_to(cpu))
@@ -101,16 +101,16 @@ static int run_survey(method *try, int dev, const struct pmcx_info *info, struct
 
 static bool watchdog_runs(void)
 {
-	char line[LINE_SIZE];
+	char line[CLI_LINE_MAX];
 
-	return *first_line("/proc/sys/kernel/nmi_watchdog", line) == '1';
+	return *cli_first_line("/proc/sys/kernel/nmi_watchdog", line) == '1';
 }
 
 static void report_fault(const char *check, const struct survey *survey, bool numbered)
 {
 	const struct pmcx_cpus wrong = { { survey->fault.wrong } };
 	char *cpus = cli_cpu_list(&survey->faulty), *numbers = cli_cpu_list(&wrong);
-	char which[LINE_SIZE];
+	char which[CLI_LINE_MAX];
 
 	if (numbered)
 		snprintf(which, sizeof(which), "counter %s", numbers);
@@ -155,7 +155,7 @@ static bool check_lease(int dev)
 {
 	struct pmcx_hold *holds = NULL;
 	const int count = pmcx_hold_list(dev, &holds);
-	char path[LINE_SIZE], name[LINE_SIZE];
+	char path[CLI_LINE_MAX], name[CLI_LINE_MAX];
 	int i = 0;
 
 	while (i < count && holds[i].lease != PMCX_LEASE_PMU)
@@ -163,7 +163,7 @@ static bool check_lease(int dev)
 	if (i < count && holds[i].pid) {
 		snprintf(path, sizeof(path), "/proc/%u/comm", holds[i].pid);
 		finding("holders", VERDICT_FAIL, "all counters are held by PID %u (%s)",
-			holds[i].pid, first_line(path, name));
+			holds[i].pid, cli_first_line(path, name));
 		next("kill %u  # or wait for it", holds[i].pid);
 	} else if (i < count) {
 		finding("holders", VERDICT_FAIL, "all counters are held in another PID namespace");
@@ -229,7 +229,7 @@ static bool check_pmu(const struct pmcx_info *info)
 		next("sudo dmesg | grep -A3 'Performance Events'");
 	}
 
-	if (info->l3_counters && access(LIB_PMUS "/amd_l3", F_OK)) {
+	if (info->l3_counters && access(CLI_PMUS "/amd_l3", F_OK)) {
 		finding("uncore", VERDICT_NOTE, "the L3 counters have no driver");
 		next("sudo modprobe amd_uncore");
 	}

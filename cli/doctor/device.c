@@ -60,7 +60,7 @@ static void explain(int err)
 
 int check_device(struct pmcx_info *info)
 {
-	const int dev = pmcx_open(O_RDWR);
+	const int dev = cli_open(O_RDWR);
 	const int err = dev < 0 ? dev : pmcx_info(dev, info);
 
 	if (err) {

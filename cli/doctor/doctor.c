@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* pmcx doctor: why it does not work here. */
 
+#include "commands.h"
 #include "doctor.h"
 
 static const char help[] =
@@ -11,7 +12,7 @@ static const char help[] =
 	"      --json         print JSON\n"
 	"      --module FILE  if pmcx is not loaded, judge FILE and not the installed one\n";
 
-static int cmd_doctor(int argc, char **argv)
+int cmd_doctor(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "json", no_argument, NULL, 'j' },
@@ -41,9 +42,4 @@ static int cmd_doctor(int argc, char **argv)
 	if (dev >= 0)
 		check_counters(dev, &info);
 	return report_close();
-}
-
-int main(int argc, char **argv)
-{
-	return cli_run("doctor", cmd_doctor, argc, argv);
 }

@@ -4,8 +4,6 @@
 
 #include "common/cli.h"
 
-#define LINE_SIZE	256
-
 enum verdict { VERDICT_OK, VERDICT_NOTE, VERDICT_FAIL };
 
 /* report.c */
@@ -18,12 +16,7 @@ void next(const char *format, ...) __printf(1, 2);
 int report_close(void);
 
 /* system.c */
-/* The first line of a file, or "". Returns @line. */
-char *first_line(const char *path, char line[LINE_SIZE]);
-/* From lines like "KEY: VALUE", the first value for @key, or "". Returns @value. */
-char *find_value(const char *text, const char *key, char value[LINE_SIZE]);
-/* The start of what @file holds, for free(). A NULL @file holds nothing. */
-char *read_text(FILE *file);
+/* The text of a file, or "", for free(). */
 char *read_file(const char *path);
 /* Like "integrity", or NULL if lockdown is off. */
 const char *lockdown_level(void);
@@ -42,7 +35,7 @@ void check_counters(int dev, const struct pmcx_info *info);
 
 /* loop.c */
 #define LOOP_INSTRUCTIONS	200000
-#define MAX_PROBES		16
+#define MAX_COPIES		16
 
 /**
  * struct trial - what some counters made of the loop

@@ -39,7 +39,7 @@ static void add_count(struct trial *trial, uint64_t count, uint32_t marks)
 
 static struct pmcx_set *open_copies(int dev, unsigned int copies, unsigned int flags)
 {
-	struct pmcx_event events[MAX_PROBES];
+	struct pmcx_event events[MAX_COPIES];
 	const struct pmcx_set_options options = {
 		.size = sizeof(options),
 		.events = events,
@@ -56,8 +56,8 @@ static struct pmcx_set *open_copies(int dev, unsigned int copies, unsigned int f
 int try_shared(int dev, const struct pmcx_info *info __attribute__((unused)),
 	       int cpu __attribute__((unused)), struct trial *trial)
 {
-	struct pmcx_set *set = open_copies(dev, MAX_PROBES, PMCX_SET_NO_POOL | PMCX_SET_STOPPED);
-	struct pmcx_count counts[MAX_PROBES];
+	struct pmcx_set *set = open_copies(dev, MAX_COPIES, PMCX_SET_NO_POOL | PMCX_SET_STOPPED);
+	struct pmcx_count counts[MAX_COPIES];
 	int err;
 
 	if (!set)
@@ -65,7 +65,7 @@ int try_shared(int dev, const struct pmcx_info *info __attribute__((unused)),
 	err = pmcx_set_start(set);
 	loop();
 	err = err ?: pmcx_set_stop(set) ?: pmcx_set_read(set, counts);
-	for (unsigned int i = 0; i < MAX_PROBES && !err; i++)
+	for (unsigned int i = 0; i < MAX_COPIES && !err; i++)
 		if (counts[i].time_counted || counts[i].status)
 			add_count(trial, counts[i].value, counts[i].status);
 	pmcx_set_close(set);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Why the module is not loaded. It only looks, and never tries to load it. */
+#include <dlfcn.h>
 #include <libgen.h>
+#include <libkmod.h>
 #include <limits.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "doctor.h"
@@ -19,67 +20,62 @@
  */
 struct module {
 	bool installed;
-	char path[LINE_SIZE];
-	char release[LINE_SIZE];
-	char signer[LINE_SIZE];
+	char path[CLI_LINE_MAX];
+	char release[CLI_LINE_MAX];
+	char signer[CLI_LINE_MAX];
 };
 
-/* Doctor often runs as root, so the caller's PATH and environment have no say. */
-static pid_t spawn_modinfo(const char *name, int output)
-{
-	static const char *const paths[] = { "/usr/sbin/modinfo", "/sbin/modinfo" };
-	char *const argv[] = { "modinfo", "--", (char *)name, NULL };
-	char *const no_variables[] = { NULL };
-	posix_spawn_file_actions_t actions;
-	pid_t pid = -1;
+/* libkmod needs OpenSSL and more. Linked in, pmcx would start slowly, and not in a container. */
+#define KMOD(function)	((typeof(function) *)dlsym(libkmod, #function))
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(paths) && pid < 0; i++)
-		if (posix_spawn(&pid, paths[i], &actions, NULL, argv, no_variables))
-			pid = -1;
-	posix_spawn_file_actions_destroy(&actions);
-	return pid;
+static void *libkmod;
+
+static void take_info(struct module *module, const char *key, const char *value)
+{
+	if (!strcmp(key, "signer"))
+		snprintf(module->signer, sizeof(module->signer), "%s", value);
+	else if (!strcmp(key, "vermagic"))
+		snprintf(module->release, sizeof(module->release), "%.*s", (int)strcspn(value, " "),
+			 value);
 }
 
-/* @name is a module's, or a path. Returns false if modinfo is missing. */
-static bool inspect(struct module *module, const char *name)
+/* Looks at @file, or if that is NULL at the installed module. */
+static void inspect(struct module *module, const char *file)
 {
-	FILE *output;
-	int ends[2];
-	char *text;
-	pid_t pid;
+	const char *const no_configuration[] = { NULL };
+	struct kmod_ctx *ctx = cli_allocated(KMOD(kmod_new)(NULL, no_configuration));
+	struct kmod_module *found = NULL;
+	struct kmod_list *info = NULL;
+	const char *path;
 
-	if (pipe2(ends, O_CLOEXEC))
-		cli_die("cannot run modinfo: %m");
-	pid = spawn_modinfo(name, ends[1]);
-	close(ends[1]);
-	output = cli_allocated(fdopen(ends[0], "r"));
-	text = read_text(output);
-	fclose(output);
-	if (pid > 0)
-		waitpid(pid, NULL, 0);
-
-	find_value(text, "filename", module->path);
-	find_value(text, "signer", module->signer);
-	*strchrnul(find_value(text, "vermagic", module->release), ' ') = '\0';
-	free(text);
-	return pid > 0;
+	KMOD(kmod_set_log_priority)(ctx, LOG_EMERG);
+	if (file)
+		KMOD(kmod_module_new_from_path)(ctx, file, &found);
+	else
+		KMOD(kmod_module_new_from_name)(ctx, "pmcx", &found);
+	path = found ? KMOD(kmod_module_get_path)(found) : NULL;
+	if (path && KMOD(kmod_module_get_info)(found, &info) > 0)
+		snprintf(module->path, sizeof(module->path), "%s", path);
+	for (struct kmod_list *item = info; item; item = KMOD(kmod_list_next)(info, item))
+		take_info(module, KMOD(kmod_module_info_get_key)(item),
+			  KMOD(kmod_module_info_get_value)(item));
+	KMOD(kmod_module_info_free_list)(info);
+	KMOD(kmod_module_unref)(found);
+	KMOD(kmod_unref)(ctx);
 }
 
 /* In a build tree, it is beside the command. */
-static bool find_module(struct module *module, const char *file)
+static void find_module(struct module *module, const char *file)
 {
-	char self[PATH_MAX] = "", beside[PATH_MAX + sizeof("/pmcx.ko")];
+	char self[PATH_MAX] = "", *beside;
 
-	if (!inspect(module, file ?: "pmcx"))
-		return false;
+	inspect(module, file);
 	module->installed = !file && *module->path;
 	if (file || module->installed || readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		return true;
-	snprintf(beside, sizeof(beside), "%s/pmcx.ko", dirname(self));
-	return inspect(module, beside);
+		return;
+	beside = cli_format("%s/pmcx.ko", dirname(self));
+	inspect(module, beside);
+	free(beside);
 }
 
 static bool check_built(const struct module *module)
@@ -106,9 +102,9 @@ static bool check_built(const struct module *module)
 
 static bool signature_needed(void)
 {
-	char line[LINE_SIZE];
+	char line[CLI_LINE_MAX];
 
-	return *first_line("/sys/module/module/parameters/sig_enforce", line) == 'Y' ||
+	return *cli_first_line("/sys/module/module/parameters/sig_enforce", line) == 'Y' ||
 	       lockdown_level();
 }
 
@@ -117,7 +113,7 @@ static void check_key(const struct module *module, bool *loadable)
 {
 	char *keys = read_file("/proc/keys"), *rest = keys;
 	bool visible = false, found = false;
-	char name[LINE_SIZE + 4];
+	char name[CLI_LINE_MAX + 4];
 
 	snprintf(name, sizeof(name), " %s: ", module->signer);
 	for (const char *line; (line = strsep(&rest, "\n"));) {
@@ -158,17 +154,21 @@ static bool check_signature(const struct module *module)
 static void explain_absence(const char *file)
 {
 	struct module module = {};
-	char line[LINE_SIZE];
+	char line[CLI_LINE_MAX];
 
-	if (!find_module(&module, file)) {
-		finding("module", VERDICT_FAIL, "not loaded, and only modinfo could tell why");
-		next("sudo apt install kmod  # in a container, run pmcx doctor on the host");
+	/* The file is the caller's choice. */
+	cli_drop_file_capabilities();
+	libkmod = dlopen("libkmod.so.2", RTLD_NOW);
+	if (!libkmod) {
+		finding("module", VERDICT_FAIL, "not loaded, and only libkmod could tell why");
+		next("sudo apt install libkmod2  # in a container, run pmcx doctor on the host");
 		return;
 	}
+	find_module(&module, file);
 	if (!check_built(&module) || !check_signature(&module))
 		return;
 
-	if (*first_line("/proc/sys/kernel/modules_disabled", line) == '1') {
+	if (*cli_first_line("/proc/sys/kernel/modules_disabled", line) == '1') {
 		finding("module", VERDICT_FAIL, "not loaded, and kernel.modules_disabled is set");
 		next("sudo reboot  # pmcx must load before that is set");
 		return;
@@ -182,9 +182,9 @@ static void explain_absence(const char *file)
 
 bool check_module(const char *file)
 {
-	char version[LINE_SIZE];
+	char version[CLI_LINE_MAX];
 
-	if (!*first_line("/sys/module/pmcx/version", version)) {
+	if (!*cli_first_line("/sys/module/pmcx/version", version)) {
 		explain_absence(file);
 		return false;
 	}

@@ -2,7 +2,7 @@
 /* Text goes out line by line, so that it shows which check hung. */
 #include <stdarg.h>
 
-#include "common/json.h"
+#include "common/cli.h"
 #include "doctor.h"
 
 static const struct {

@@ -4,43 +4,32 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "common/cgroup.h"
+#include "common/cli.h"
 #include "doctor.h"
-
-char *read_text(FILE *file)
-{
-	char *text = NULL;
-	size_t size;
-
-	if (file && getdelim(&text, &size, '\0', file) > 0)
-		return text;
-	free(text);
-	return cli_allocated(strdup(""));
-}
 
 char *read_file(const char *path)
 {
 	FILE *file = fopen(path, "re");
-	char *text = read_text(file);
+	char *text = NULL;
+	size_t size;
 
+	if (!file || getdelim(&text, &size, '\0', file) <= 0) {
+		free(text);
+		text = cli_allocated(strdup(""));
+	}
 	if (file)
 		fclose(file);
 	return text;
 }
 
-static char *copy_line(char line[LINE_SIZE], const char *text)
+static char *copy_line(char line[CLI_LINE_MAX], const char *text)
 {
-	snprintf(line, LINE_SIZE, "%.*s", (int)strcspn(text, "\n"), text);
+	snprintf(line, CLI_LINE_MAX, "%.*s", (int)strcspn(text, "\n"), text);
 	return line;
 }
 
-char *first_line(const char *path, char line[LINE_SIZE])
-{
-	lib_read_line(path, line, LINE_SIZE);
-	return line;
-}
-
-char *find_value(const char *text, const char *key, char value[LINE_SIZE])
+/* From lines like "KEY: VALUE", the first value for @key, or "". Returns @value. */
+static char *find_value(const char *text, const char *key, char value[CLI_LINE_MAX])
 {
 	const size_t length = strlen(key);
 
@@ -55,9 +44,9 @@ char *find_value(const char *text, const char *key, char value[LINE_SIZE])
 
 const char *lockdown_level(void)
 {
-	char line[LINE_SIZE];
+	char line[CLI_LINE_MAX];
 
-	first_line("/sys/kernel/security/lockdown", line);
+	cli_first_line("/sys/kernel/security/lockdown", line);
 	if (strstr(line, "[integrity]"))
 		return "integrity";
 	return strstr(line, "[confidentiality]") ? "confidentiality" : NULL;
@@ -65,8 +54,8 @@ const char *lockdown_level(void)
 
 static void report_cpu(void)
 {
-	char vendor[LINE_SIZE], family[LINE_SIZE], model[LINE_SIZE], stepping[LINE_SIZE];
-	char *cpuinfo = read_file("/proc/cpuinfo"), line[LINE_SIZE];
+	char vendor[CLI_LINE_MAX], family[CLI_LINE_MAX], model[CLI_LINE_MAX], stepping[CLI_LINE_MAX];
+	char *cpuinfo = read_file("/proc/cpuinfo"), line[CLI_LINE_MAX];
 
 	fact("cpu", "%s", find_value(cpuinfo, "model name", line));
 	fact("cpuid", "%s family %s model %s stepping %s microcode %s%s",
@@ -74,22 +63,22 @@ static void report_cpu(void)
 	     find_value(cpuinfo, "model", model), find_value(cpuinfo, "stepping", stepping),
 	     find_value(cpuinfo, "microcode", line),
 	     strstr(cpuinfo, " hypervisor") ? ", in a VM" : "");
-	fact("online", "%s", first_line("/sys/devices/system/cpu/online", line));
+	fact("online", "%s", cli_first_line("/sys/devices/system/cpu/online", line));
 	free(cpuinfo);
 }
 
 void report_machine(void)
 {
-	char watchdog[LINE_SIZE], paranoid[LINE_SIZE], tainted[LINE_SIZE];
+	char watchdog[CLI_LINE_MAX], paranoid[CLI_LINE_MAX], tainted[CLI_LINE_MAX];
 	struct utsname kernel;
 
 	uname(&kernel);
 	fact("pmcx", "%s, as user %u", PMCX_VERSION, geteuid());
 	fact("kernel", "%s %s", kernel.release, kernel.version);
 	fact("sysctl", "nmi_watchdog=%s perf_event_paranoid=%s tainted=%s",
-	     first_line("/proc/sys/kernel/nmi_watchdog", watchdog),
-	     first_line("/proc/sys/kernel/perf_event_paranoid", paranoid),
-	     first_line("/proc/sys/kernel/tainted", tainted));
+	     cli_first_line("/proc/sys/kernel/nmi_watchdog", watchdog),
+	     cli_first_line("/proc/sys/kernel/perf_event_paranoid", paranoid),
+	     cli_first_line("/proc/sys/kernel/tainted", tainted));
 	report_cpu();
 }
 

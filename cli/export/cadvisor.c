@@ -9,9 +9,6 @@
 
 #include "cadvisor.h"
 #include "common/cli.h"
-#include "common/json.h"
-#include "common/number.h"
-#include "common/text.h"
 
 #define BLANKS		" \t\r\n"
 #define PLACE_MAX	64

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "cadvisor.h"
-#include "common/text.h"
+#include "common/cli.h"
 #include "export.h"
 
 #define PMU_NAME_MAX	64
@@ -40,7 +40,7 @@ void counters_init(uint32_t rights)
 	parsed = cli_check_ptr(pmcx_events_new_large(NULL, rights));
 }
 
-static void add_labels(struct text *labels, enum scope scope, const struct pmcx_event_info *info)
+static void add_labels(char **labels, enum scope scope, const struct pmcx_event_info *info)
 {
 	label_add(labels, "event", info->name);
 	if (scope == SCOPE_UNCORE)
@@ -66,9 +66,8 @@ static struct counter *add_counter(enum scope scope, const struct pmcx_event_inf
 
 	if (count)
 		memcpy(wanted.encodings, encodings, count * sizeof(*encodings));
-	if (asprintf(&wanted.status.task, "count %s%s%s", info->name, scopes[scope].words,
-		     scope == SCOPE_UNCORE ? info->pmu : "") < 0)
-		cli_die("out of memory");
+	wanted.status.task = cli_format("count %s%s%s", info->name, scopes[scope].words,
+					scope == SCOPE_UNCORE ? info->pmu : "");
 	found = tfind(&wanted, &by_task, compare_tasks);
 	if (found) {
 		if (memcmp((*found)->encodings, wanted.encodings, sizeof(wanted.encodings)) != 0)
@@ -151,18 +150,6 @@ static void add_named(const char *text)
 		add_parsed(NULL);
 }
 
-/* Up to the first comma that is neither in a {group} nor among PMU/terms/. */
-static size_t item_length(const char *list)
-{
-	const char *end = list + strcspn(list, ",{/");
-
-	if (*end == '{')
-		end = strchrnul(end, '}');
-	else if (*end == '/')
-		end = strchr(end + 1, '/') ?: end;
-	return strchrnul(end, ',') - list;
-}
-
 void counters_add_list(const char *list)
 {
 	if (parse(list) >= 0) {
@@ -173,7 +160,7 @@ void counters_add_list(const char *list)
 		char *item;
 
 		list += strspn(list, " \t");
-		item = cli_allocated(strndup(list, item_length(list)));
+		item = cli_allocated(strndup(list, pmcx_event_split(list)));
 		if (!*item)
 			cli_misuse("an event's name is missing");
 		add_named(item);
@@ -187,11 +174,11 @@ static bool find_pmu(uint32_t type, char pmu[PMU_NAME_MAX])
 	glob_t found = {};
 
 	*pmu = '\0';
-	glob(LIB_PMUS "/*/type", 0, NULL, &found);
+	glob(CLI_PMUS "/*/type", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc && !*pmu; i++) {
-		char line[16];
+		char line[CLI_LINE_MAX];
 
-		if (lib_read_line(found.gl_pathv[i], line, sizeof(line)) &&
+		if (*cli_first_line(found.gl_pathv[i], line) &&
 		    strtoul(line, NULL, 10) == type)
 			snprintf(pmu, PMU_NAME_MAX, "%s",
 				 strrchr(dirname(found.gl_pathv[i]), '/') + 1);
@@ -218,7 +205,7 @@ static int check_type(const struct cadvisor_event *event, const char *pmu)
 		return 0;
 	return pmcx_fail(-ENOENT,
 			 "no PMU has type %u now; take \"type\" from %s/PMU/type, or list PMU/config=%#llx/ instead",
-			 event->type, LIB_PMUS, (unsigned long long)event->config[0]);
+			 event->type, CLI_PMUS, (unsigned long long)event->config[0]);
 }
 
 /* Without a type, cAdvisor takes an uncore event's PMUs from a name like PMU/NAME. */

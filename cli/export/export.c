@@ -62,7 +62,7 @@ static void parse_options(int argc, char **argv)
 			options.file = optarg;
 			break;
 		case 'r':
-			registers_add(optarg);
+			registers_add(cli_bits(optarg));
 			break;
 		case 'C':
 			cli_cpus(&cpus, optarg);
@@ -102,7 +102,7 @@ static struct text scrape(void)
 	open_missing();
 	sets_export();
 	registers_export();
-	metric_count(METRIC_BUILD, label_text("version", PMCX_VERSION), NULL, 1);
+	metric_count(METRIC_BUILD, label_text("version", PMCX_VERSION), "", 1);
 	return metrics_take();
 }
 
@@ -125,7 +125,7 @@ static int cmd_export(int argc, char **argv)
 
 	parse_options(argc, argv);
 	listener = options.once ? -1 : server_listen(options.address);
-	dev = cli_check(pmcx_open(O_RDONLY));
+	dev = cli_check(cli_open(O_RDONLY));
 	cli_check(pmcx_info(dev, &info));
 	choose_events(&info);
 	registers_add_energy(dev);

@@ -23,20 +23,20 @@ enum scope { SCOPE_CGROUP, SCOPE_CPU, SCOPE_UNCORE, SCOPE_NONE };
  * @scale: from counts to the unit in @labels, if any
  * @waiting: for a set
  * @refused: in this scrape's try to get one
- * @column: of the first encoding in its set
+ * @first_event: of the first encoding in its set
  * @last: the whole set's count at the last scrape
  */
 struct counter {
 	struct counter *next;
 	enum scope scope;
-	struct text labels;
+	char *labels;
 	struct status status;
 	struct pmcx_event encodings[MAX_ENCODINGS];
 	unsigned int nr_encodings;
 	double scale;
 	bool waiting;
 	bool refused;
-	unsigned int column;
+	unsigned int first_event;
 	struct pmcx_count last;
 };
 
@@ -74,7 +74,7 @@ struct pmcx_count counter_count(const struct counter *counter, const struct pmcx
 void rows_export(struct set *set, const struct pmcx_table *table);
 
 /* registers.c */
-void registers_add(const char *text);
+void registers_add(struct pmcx_bits bits);
 void registers_add_energy(int dev);
 void registers_open(int dev, const struct pmcx_cpus *cpus);
 void registers_export(void);

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-#include <string.h>
-
 #include "common/cli.h"
-#include "common/json.h"
 #include "metrics.h"
 
 #define NUMBER_MAX	32
@@ -33,7 +30,7 @@ static const struct {
 	[METRIC_EVENT_ERROR] = { "pmcx_event_error", "gauge",
 		"Why an event is not being counted." },
 	[METRIC_EVENT_MARK] = { "pmcx_event_mark", "gauge",
-		"What has interrupted the counting of an event." },
+		"What has disturbed the counting of an event since the last scrape." },
 	[METRIC_ENERGY] = { "pmcx_energy_joules_total", "counter",
 		"Energy used." },
 	[METRIC_REGISTER_COUNTS] = { "pmcx_register_counts_total", "counter",
@@ -51,82 +48,58 @@ static const struct {
 };
 
 /* The format wants the samples of a metric together. */
-static struct text samples[NR_METRICS];
+static struct {
+	FILE *stream;
+	struct text text;
+} samples[NR_METRICS];
 
-/* Returns the end of @text, with room after it that is not yet touched, and so costs nothing. */
-static char *reserve(struct text *text, size_t more)
+static bool is_ascii(const char *text)
 {
-	if (text->size + more >= text->room) {
-		text->room = 2 * (text->size + more) + 1;
-		text->data = cli_allocated(realloc(text->data, text->room));
-	}
-	return text->data + text->size;
-}
-
-void text_append(struct text *text, const char *data, size_t size)
-{
-	if (size)
-		memcpy(reserve(text, size), data, size);
-	text->size += size;
-}
-
-static bool is_ascii(const char *text, size_t size)
-{
-	uint64_t bits = 0, word;
-
-	for (; size >= sizeof(word); size -= sizeof(word), text += sizeof(word)) {
-		memcpy(&word, text, sizeof(word));
-		bits |= word;
-	}
-	while (size--)
-		bits |= (unsigned char)*text++;
-	return !(bits & 0x8080808080808080);
-}
-
-static void add_escaped(struct text *text, const char *value, size_t size)
-{
-	char *end = reserve(text, 2 * size);
-
-	for (;; value++) {
-		const size_t plain = strcspn(value, "\\\"\n");
-
-		end = mempcpy(end, value, plain);
-		value += plain;
-		if (!*value)
-			break;
-		*end++ = '\\';
-		*end++ = *value == '\n' ? 'n' : *value;
-	}
-	text->size = end - text->data;
+	while (*text && !(*text & 0x80))
+		text++;
+	return !*text;
 }
 
 /* Prometheus drops the whole scrape for one label that is not UTF-8. */
-bool text_append_value(struct text *text, const char *value)
+char *label_value(const char *value, bool *exact)
 {
-	const size_t size = strlen(value);
-	json_t *json = is_ascii(value, size) ? NULL : cli_json_text(value);
-	const size_t new_size = json ? json_string_length(json) : size;
+	json_t *json = is_ascii(value) ? NULL : cli_json_text(value);
+	const char *text = json ? json_string_value(json) : value;
+	char *escaped = cli_allocated(malloc(2 * strlen(text) + 1)), *end = escaped;
 
-	add_escaped(text, json ? json_string_value(json) : value, new_size);
+	*exact &= !json || !strcmp(text, value);
+	for (;; text++) {
+		const size_t plain = strcspn(text, "\\\"\n");
+
+		end = mempcpy(end, text, plain);
+		text += plain;
+		if (!*text)
+			break;
+		*end++ = '\\';
+		*end++ = *text == '\n' ? 'n' : *text;
+	}
+	*end = '\0';
 	json_decref(json);
-	return new_size == size;
+	return escaped;
 }
 
-void label_add(struct text *labels, const char *name, const char *value)
+void label_add(char **labels, const char *name, const char *value)
 {
-	text_append(labels, name, strlen(name));
-	text_append(labels, "=\"", 2);
-	text_append_value(labels, value);
-	text_append(labels, "\",", 2);
+	char *before = *labels, *escaped = label_value(value, &(bool){ true });
+
+	*labels = cli_format("%s%s=\"%s\",", before ?: "", name, escaped);
+	free(escaped);
+	free(before);
 }
 
-const struct text *label_text(const char *name, const char *value)
+const char *label_text(const char *name, const char *value)
 {
-	static struct text label;
+	static char *label;
 
-	label.size = 0;
+	free(label);
+	label = NULL;
 	label_add(&label, name, value);
-	return &label;
+	return label;
 }
 
 /* printf() would cost more than all the rest of a sample. */
@@ -142,56 +115,54 @@ static const char *decimal(uint64_t value, char digits[NUMBER_MAX])
 	return start;
 }
 
-const struct text *label_number(const char *name, unsigned int value)
+const char *label_number(const char *name, unsigned int value)
 {
 	char digits[NUMBER_MAX];
 
 	return label_text(name, decimal(value, digits));
 }
 
-static void add_header(enum metric metric)
+static FILE *stream_of(enum metric metric)
 {
+	struct text *text = &samples[metric].text;
+	FILE *stream = samples[metric].stream;
 	const char *name = metrics[metric].name;
-	char header[256];
 
-	text_append(&samples[metric], header,
-		    snprintf(header, sizeof(header), "# HELP %s %s\n# TYPE %s %s\n", name,
-			     metrics[metric].help, name, metrics[metric].type));
+	if (stream)
+		return stream;
+	stream = cli_allocated(open_memstream(&text->data, &text->size));
+	fprintf(stream, "# HELP %s %s\n# TYPE %s %s\n", name, metrics[metric].help, name,
+		metrics[metric].type);
+	samples[metric].stream = stream;
+	return stream;
 }
 
-static void add_sample(enum metric metric, const struct text *what, const struct text *where,
-		       const char *value)
+static void add_sample(enum metric metric, const char *what, const char *where, const char *value)
 {
-	const size_t labels = (what ? what->size : 0) + (where ? where->size : 0);
-	struct text *text = &samples[metric];
-	char *end;
+	const char *last = *where ? where : what;
+	FILE *stream = stream_of(metric);
 
-	if (!text->size)
-		add_header(metric);
-	end = reserve(text, strlen(metrics[metric].name) + labels + NUMBER_MAX + sizeof("{}\n"));
-	end = stpcpy(end, metrics[metric].name);
-	if (labels) {
-		*end++ = '{';
-		end = what ? mempcpy(end, what->data, what->size) : end;
-		end = where ? mempcpy(end, where->data, where->size) : end;
-		end[-1] = '}';
+	fputs_unlocked(metrics[metric].name, stream);
+	if (*last) {
+		putc_unlocked('{', stream);
+		if (*where)
+			fputs_unlocked(what, stream);
+		fwrite_unlocked(last, 1, strlen(last) - strlen(","), stream);
+		putc_unlocked('}', stream);
 	}
-	*end++ = ' ';
-	end = stpcpy(end, value);
-	*end++ = '\n';
-	text->size = end - text->data;
+	putc_unlocked(' ', stream);
+	fputs_unlocked(value, stream);
+	putc_unlocked('\n', stream);
 }
 
-void metric_count(enum metric metric, const struct text *what, const struct text *where,
-		  uint64_t value)
+void metric_count(enum metric metric, const char *what, const char *where, uint64_t value)
 {
 	char digits[NUMBER_MAX];
 
 	add_sample(metric, what, where, decimal(value, digits));
 }
 
-void metric_real(enum metric metric, const struct text *what, const struct text *where,
-		 double value)
+void metric_real(enum metric metric, const char *what, const char *where, double value)
 {
 	char digits[NUMBER_MAX];
 
@@ -199,15 +170,38 @@ void metric_real(enum metric metric, const struct text *what, const struct text 
 	add_sample(metric, what, where, digits);
 }
 
-/* The first is by far the largest, and is not copied. */
+void metric_marks(enum metric metric, const char *what, const char *where, uint32_t marks)
+{
+	for (const struct pmcx_mark *mark; marks && (mark = cli_mark_take(&marks));) {
+		char *labels = cli_format("%smark=\"%s\",", where, mark->name);
+
+		metric_count(metric, what, labels, 1);
+		free(labels);
+	}
+}
+
+/* The first is by far the largest, so the others are appended to it. */
 struct text metrics_take(void)
 {
-	struct text all = samples[0];
+	struct text *all = NULL;
+	FILE *first = NULL;
 
-	for (size_t i = 1; i < NR_METRICS; i++) {
-		text_append(&all, samples[i].data, samples[i].size);
-		free(samples[i].data);
+	for (size_t i = 0; i < NR_METRICS; i++) {
+		struct text *text = &samples[i].text;
+		FILE *stream = samples[i].stream;
+
+		samples[i].stream = NULL;
+		if (stream && !first) {
+			first = stream;
+			all = text;
+		} else if (stream) {
+			cli_close_text(stream);
+			fwrite(text->data, 1, text->size, first);
+			free(text->data);
+		}
 	}
-	memset(samples, 0, sizeof(samples));
-	return all;
+	if (!first)
+		return (struct text){};
+	cli_close_text(first);
+	return *all;
 }

@@ -7,11 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Not terminated by a NUL. */
 struct text {
 	char *data;
 	size_t size;
-	size_t room;
 };
 
 enum metric {
@@ -36,22 +34,21 @@ enum metric {
 	NR_METRICS
 };
 
-void text_append(struct text *text, const char *data, size_t size);
+/* Labels are a string like: a="1",b="2", */
 
-/* As in a label. Returns false if @value is not UTF-8, and so could not be kept exactly. */
-bool text_append_value(struct text *text, const char *value);
-
-void label_add(struct text *labels, const char *name, const char *value);
-
+/* @value as in a label, for free(). Clears @exact if it is not UTF-8, and so was changed. */
+char *label_value(const char *value, bool *exact);
+/* Appends to @labels, which starts as NULL. */
+void label_add(char **labels, const char *name, const char *value);
 /* Each makes a list of one label, which lasts until the next call of either. */
-const struct text *label_text(const char *name, const char *value);
-const struct text *label_number(const char *name, unsigned int value);
+const char *label_text(const char *name, const char *value);
+const char *label_number(const char *name, unsigned int value);
 
-/* A sample has the labels of @what and then those of @where. Either may be NULL. */
-void metric_count(enum metric metric, const struct text *what, const struct text *where,
-		  uint64_t value);
-void metric_real(enum metric metric, const struct text *what, const struct text *where,
-		 double value);
+/* A sample has the labels of @what and then those of @where. Either may be "". */
+void metric_count(enum metric metric, const char *what, const char *where, uint64_t value);
+void metric_real(enum metric metric, const char *what, const char *where, double value);
+/* A sample of 1 for each of @marks. */
+void metric_marks(enum metric metric, const char *what, const char *where, uint32_t marks);
 
 /* Ends the scrape. The caller frees the data. */
 struct text metrics_take(void);

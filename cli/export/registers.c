@@ -6,26 +6,11 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/domain.h"
-#include "common/energy.h"
-#include "common/marks.h"
-#include "common/register.h"
+#include "common/cli.h"
 #include "export.h"
 
 #define MAX_REGISTERS	16
 #define INTERVAL_NS	100000000
-
-static const struct zone {
-	const char *reg;
-	const char *name;
-	bool by_default;
-} zones[] = {
-	{ "AMD_PKG_ENERGY_STATUS", "package", true },
-	{ "AMD_CORE_ENERGY_STATUS", "core", false },
-	{ "PKG_ENERGY_STATUS", "package", true },
-	{ "DRAM_ENERGY_STATUS", "dram", true },
-	{ "PP0_ENERGY_STATUS", "cores", true },
-};
 
 /* @banked is what earlier watches counted. */
 struct domain {
@@ -36,7 +21,7 @@ struct domain {
 /**
  * struct watched - one register or field
  * @bits: which
- * @zone: if it counts energy
+ * @energy: NULL unless it counts that
  * @counts: it is all of a counter
  * @joules: in one count
  * @labels: of its series
@@ -49,10 +34,10 @@ struct domain {
  */
 static struct watched {
 	struct pmcx_bits bits;
-	const struct zone *zone;
+	const struct pmcx_energy *energy;
 	bool counts;
 	double joules;
-	struct text labels;
+	char *labels;
 	struct status status;
 	uint32_t marks;
 	struct pmcx_stream *stream;
@@ -63,10 +48,9 @@ static struct watched {
 
 static unsigned int nr_registers;
 
-void registers_add(const char *text)
+void registers_add(struct pmcx_bits bits)
 {
-	struct pmcx_bits bits = cli_bits(text);
-	const bool counts = cli_bits_count(&bits);
+	const bool counts = pmcx_register_is_counter(bits.msr, bits.mask);
 	struct watched *added = &registers[nr_registers];
 	char name[CLI_BITS_NAME_MAX];
 
@@ -83,25 +67,33 @@ void registers_add(const char *text)
 	cli_bits_name(&bits, name);
 	added->bits = bits;
 	added->counts = counts;
-	for (size_t i = 0; i < ARRAY_SIZE(zones); i++)
-		if (!strcmp(name, zones[i].reg))
-			added->zone = &zones[i];
-	label_add(&added->labels, added->zone ? "zone" : "register",
-		  added->zone ? added->zone->name : name);
+	added->energy = counts ? pmcx_energy_find(bits.msr) : NULL;
+	label_add(&added->labels, added->energy ? "zone" : "register",
+		  added->energy ? added->energy->zone : name);
 	label_add(&added->status.labels, "register", name);
-	if (asprintf(&added->status.task, "read %s", name) < 0)
-		cli_die("out of memory");
+	added->status.task = cli_format("read %s", name);
+}
+
+/* A series for each core would be too many, and graphics is no part of a server. */
+static bool is_default(const struct pmcx_energy *energy)
+{
+	return strcmp(energy->zone, "core") != 0 && strcmp(energy->zone, "graphics") != 0;
 }
 
 /* Only a read tells which zones an Intel CPU has: the others fault, or stay at 0. */
 void registers_add_energy(int dev)
 {
-	for (const struct zone *zone = zones; zone < zones + ARRAY_SIZE(zones); zone++) {
-		uint64_t value = 0;
-		const int err = pmcx_msr_read(dev, PMCX_THIS_CPU, cli_bits(zone->reg).msr, &value);
+	const struct pmcx_energy *energy;
 
-		if (zone->by_default && (err ? err != -ENODEV && err != -EIO : value))
-			registers_add(zone->reg);
+	for (unsigned int i = 0; (energy = pmcx_energy_at(i)); i++) {
+		uint64_t value = 0;
+		int err;
+
+		if (!is_default(energy))
+			continue;
+		err = pmcx_msr_read(dev, PMCX_THIS_CPU, energy->msr, &value);
+		if (err ? err != -ENODEV && err != -EIO : value)
+			registers_add((struct pmcx_bits){ .msr = energy->msr, .mask = UINT64_MAX });
 	}
 }
 
@@ -161,7 +153,7 @@ static int find_domains(struct watched *w, const struct pmcx_cpus *online)
 		if (pmcx_cpus_has(&w->seen, cpu))
 			continue;
 		if (shared && pmcx_cpus_count(online) > 1 &&
-		    cli_domain_cpus(&siblings, cpu, reg->domain))
+		    pmcx_domain_cpus(&siblings, cpu, reg->domain))
 			return -ENOENT;
 		if (!shared || !is_read(w, &siblings, true))
 			add_domain(w, cpu);
@@ -188,7 +180,7 @@ static struct pmcx_stream *open_watch(int dev, struct watched *w)
 	if (!batch)
 		return NULL;
 	options.batch = pmcx_batch_fd(batch);
-	if (!w->zone || !cli_energy_unit(dev, w->domains->cpu, w->bits.msr, &w->joules))
+	if (!w->energy || !pmcx_energy_unit(dev, w->domains->cpu, w->bits.msr, &w->joules))
 		stream = pmcx_watch_open(dev, &options);
 	pmcx_batch_close(batch);
 	return stream;
@@ -217,12 +209,12 @@ void registers_open(int dev, const struct pmcx_cpus *cpus)
 static bool export_domain(struct watched *w, unsigned int index, struct pmcx_refusal *why)
 {
 	const struct domain *domain = &w->domains[index];
-	const struct text *where = label_number("domain", domain->cpu);
+	const char *where = label_number("domain", domain->cpu);
 	struct pmcx_value value;
 
 	pmcx_latest_read(pmcx_watch_latest(w->stream, index), &value);
 	/* A hypervisor may answer 0 for energy that it does not measure. */
-	if (!value.reason && w->zone && !value.value && !value.total)
+	if (!value.reason && w->energy && !value.value && !value.total)
 		value.reason = PMCX_REASON_ABSENT;
 	if (value.reason && why->reason != PMCX_REASON_REVOKED)
 		why->reason = value.reason;
@@ -230,12 +222,12 @@ static bool export_domain(struct watched *w, unsigned int index, struct pmcx_ref
 		return false;
 
 	value.total += domain->banked;
-	if (w->zone)
-		metric_real(METRIC_ENERGY, &w->labels, where, value.total * w->joules);
+	if (w->energy)
+		metric_real(METRIC_ENERGY, w->labels, where, value.total * w->joules);
 	else if (w->counts)
-		metric_count(METRIC_REGISTER_COUNTS, &w->labels, where, value.total);
+		metric_count(METRIC_REGISTER_COUNTS, w->labels, where, value.total);
 	else
-		metric_count(METRIC_REGISTER_VALUE, &w->labels, where,
+		metric_count(METRIC_REGISTER_VALUE, w->labels, where,
 			     cli_bits_get(&w->bits, value.value));
 	return true;
 }
@@ -243,10 +235,7 @@ static bool export_domain(struct watched *w, unsigned int index, struct pmcx_ref
 static void export_marks(struct watched *w)
 {
 	w->marks |= marks_of(w);
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
-		if (w->marks & mark->bit)
-			metric_count(METRIC_REGISTER_MARK, &w->status.labels,
-				     label_text("mark", mark->name), 1);
+	metric_marks(METRIC_REGISTER_MARK, w->status.labels, "", w->marks);
 }
 
 static void export_stream(struct watched *w)

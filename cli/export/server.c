@@ -12,8 +12,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/child.h"
-#include "common/clock.h"
+#include "common/cli.h"
 #include "export.h"
 
 #define DEFAULT_HOST	"127.0.0.1"

@@ -6,9 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/cgroup.h"
-#include "common/count.h"
-#include "common/marks.h"
+#include "common/cli.h"
 #include "export.h"
 
 static struct set *sets;
@@ -25,7 +23,7 @@ static unsigned int gather(struct set *set, struct pmcx_event *events)
 		if (count + counter->nr_encodings > PMCX_MAX_EVENTS)
 			break;
 		memcpy(events + count, counter->encodings, counter->nr_encodings * sizeof(*events));
-		counter->column = count;
+		counter->first_event = count;
 		count += counter->nr_encodings;
 		set->counters[set->nr_counters++] = counter;
 	}
@@ -66,7 +64,7 @@ static void refuse(const struct set *set, unsigned int nr_events)
 	for (unsigned int i = 0; i < set->nr_counters; i++) {
 		struct counter *counter = set->counters[i];
 
-		if (why->index < nr_events && why->index - counter->column >= counter->nr_encodings)
+		if (why->index < nr_events && why->index - counter->first_event >= counter->nr_encodings)
 			continue;
 		counter->refused = true;
 		counter->waiting = !is_final(why->reason);
@@ -122,7 +120,7 @@ static const char *why_stalled(const struct pmcx_count *now, const struct pmcx_c
 		return NULL;
 	if (now->status & PMCX_COUNT_STUCK && now->value == last->value)
 		return "its counter is stuck, as in some virtual machines; run: pmcx doctor";
-	if (now->time_counted <= last->time_counted && cli_lacked_counter(now->status))
+	if (now->time_counted <= last->time_counted && pmcx_marks_lacked_counter(now->status))
 		return "it had no counter since the last scrape; run: pmcx doctor";
 	return NULL;
 }
@@ -135,10 +133,7 @@ static void judge(struct counter *counter, const struct pmcx_table *table)
 	counter->last = now;
 
 	/* Totals are never scaled; the missed time has series of its own. */
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
-		if (now.status & ~PMCX_COUNT_PARTIAL & mark->bit)
-			metric_count(METRIC_EVENT_MARK, &counter->status.labels,
-				     label_text("mark", mark->name), 1);
+	metric_marks(METRIC_EVENT_MARK, counter->status.labels, "", now.status & ~PMCX_COUNT_PARTIAL);
 }
 
 static void set_export(struct set *set)
@@ -166,7 +161,7 @@ void sets_export(void)
 		set_export(set);
 		omitted = MAX(omitted, set->omitted);
 	}
-	metric_count(METRIC_CGROUPS_OMITTED, NULL, NULL, omitted);
+	metric_count(METRIC_CGROUPS_OMITTED, "", "", omitted);
 	for (struct counter *counter = counters; counter; counter = counter->next)
 		status_export(&counter->status, METRIC_EVENT_UP, METRIC_EVENT_ERROR);
 }

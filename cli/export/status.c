@@ -18,7 +18,7 @@ void status_set(struct status *status, const char *error)
 
 void status_export(const struct status *status, enum metric up, enum metric error)
 {
-	metric_count(up, &status->labels, NULL, !status->error);
+	metric_count(up, status->labels, "", !status->error);
 	if (status->error)
-		metric_count(error, &status->labels, label_text("reason", status->error), 1);
+		metric_count(error, status->labels, label_text("reason", status->error), 1);
 }

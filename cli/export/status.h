@@ -13,7 +13,7 @@
  */
 struct status {
 	char *task;
-	struct text labels;
+	char *labels;
 	char *error;
 };
 

@@ -2,7 +2,7 @@
 /* C++ and Rust names. libiberty's header clashes with common/cli.h. */
 #include <libiberty/demangle.h>
 
-#include "record/symbols.h"
+#include "common/symbols.h"
 
 const char *symbol_name(struct symbol *symbol)
 {

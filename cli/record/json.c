@@ -2,7 +2,7 @@
 /* Records as JSON lines. */
 #include <inttypes.h>
 
-#include "common/json.h"
+#include "common/cli.h"
 #include "record/record.h"
 
 static const char *const modes[] = {

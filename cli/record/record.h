@@ -3,8 +3,7 @@
 #define RECORD_H
 
 #include "common/cli.h"
-#include "common/grow.h"
-#include "record/symbols.h"
+#include "common/symbols.h"
 
 /* The maps of an address space; NULL where they are not known. */
 struct space;
@@ -32,6 +31,11 @@ void spaces_take(const struct pmcx_record *record, const struct output *output, 
 /* Passes on the samples whose spaces have come since, or with @all the rest too. */
 void spaces_flush(const struct output *output, FILE *file, bool all);
 
+/* An ELF file, or the vDSO. */
+struct object;
+
+struct object *object_of(const struct pmcx_map *map);
+struct place object_place(struct object *object, uint64_t offset);
 struct place space_place(const struct space *space, uint64_t address);
 struct place sample_place(const struct pmcx_sample *sample, const struct space *space);
 

@@ -50,9 +50,9 @@ static struct derived ratio(const struct session *session, const struct row *row
 	wanted.config = whole;
 	for (unsigned int i = 0; i < session->nr_events; i++)
 		if (!memcmp(event_at(session, i), &wanted, sizeof(wanted)) &&
-		    value_of(&row->cells[i].figure))
-			return quotient(factor * value_of(&row->cells[event].figure),
-					&row->cells[i].figure, unit);
+		    value_of(&row->events[i].figure))
+			return quotient(factor * value_of(&row->events[event].figure),
+					&row->events[i].figure, unit);
 	return (struct derived){};
 }
 
@@ -78,7 +78,7 @@ static const struct figure *time_run(const struct session *session, const struct
 {
 	for (unsigned int i = 0; i < session->nr_events; i++)
 		if (is_clock(event_at(session, i)))
-			return value_of(&row->cells[i].figure) ? &row->cells[i].figure : NULL;
+			return value_of(&row->events[i].figure) ? &row->events[i].figure : NULL;
 	return NULL;
 }
 
@@ -98,7 +98,7 @@ struct derived derive(const struct session *session, const struct row *row, unsi
 {
 	const struct pmcx_event_info *info = info_at(session, index);
 	const struct pmcx_event *event = event_at(session, index);
-	const struct figure *figure = &row->cells[index].figure, *time = time_run(session, row);
+	const struct figure *figure = &row->events[index].figure, *time = time_run(session, row);
 	const struct derived found = find_ratio(session, row, index);
 	const double value = value_of(figure);
 

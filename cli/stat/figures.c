@@ -2,7 +2,7 @@
 /* From counts to the figures that are shown: differences, sums, estimates and means. */
 #include <math.h>
 
-#include "common/count.h"
+#include "common/cli.h"
 #include "stat.h"
 
 /* Welford's method, which keeps equal values exact. */
@@ -24,14 +24,14 @@ double figure_spread(const struct figure *figure)
 	return 100 * sqrt(variance / figure->runs) / figure->value;
 }
 
-static struct pmcx_count difference(const struct cell *cell, unsigned int flags)
+static struct pmcx_count difference(const struct row_event *entry, unsigned int flags)
 {
-	struct pmcx_count count = cell->now;
+	struct pmcx_count count = entry->now;
 
 	if (!(flags & PMCX_EVENT_LEVEL))
-		count.value -= cell->before.value;
-	count.time_enabled -= cell->before.time_enabled;
-	count.time_counted -= cell->before.time_counted;
+		count.value -= entry->before.value;
+	count.time_enabled -= entry->before.time_enabled;
+	count.time_counted -= entry->before.time_counted;
 	return count;
 }
 
@@ -43,26 +43,26 @@ static bool sum_parts(const struct session *session, const struct row *row, unsi
 	unsigned int event = first, parts = 0, lacking = 0;
 
 	do {
-		const struct cell *cell = &row->cells[event];
-		const struct pmcx_count part = difference(cell, flags);
+		const struct row_event *entry = &row->events[event];
+		const struct pmcx_count part = difference(entry, flags);
 
-		if (!cell->present || part.status & PMCX_COUNT_ELSEWHERE)
+		if (!entry->present || part.status & PMCX_COUNT_ELSEWHERE)
 			continue;
 		if (session->unsupported[event])
 			lacking++;
 		else
 			parts++;
 		if (flags & PMCX_EVENT_UNCORE)
-			cli_count_add(sum, &part);
+			pmcx_count_add(sum, &part);
 		else
-			cli_count_merge(sum, &part);
+			pmcx_count_merge(sum, &part);
 	} while (++event < session->nr_events &&
 		 info_at(session, event)->flags & PMCX_EVENT_SAME_NAME);
 
 	if (lacking && (!parts || flags & PMCX_EVENT_UNCORE))
 		sum->status |= MARK_UNSUPPORTED;
 	else if (parts > 1 && !lacking)
-		sum->status &= ~CORE_TYPE_MARKS;
+		pmcx_count_merged(sum);
 	return parts || (lacking && first < session->nr_named);
 }
 
@@ -74,16 +74,16 @@ static unsigned int marks_of(const struct session *session, unsigned int event,
 	unsigned int marks = count->status & ~PMCX_COUNT_PARTIAL;
 
 	if (count->time_counted >= count->time_enabled)
-		marks &= ~CORE_TYPE_MARKS;
+		marks &= ~(PMCX_COUNT_OTHER_CORE | PMCX_COUNT_SHARED);
 	else if (!(marks & PMCX_COUNT_OTHER_CORE))
-		marks |= session->options.no_scale ? MARK_UNSCALED : PMCX_COUNT_PARTIAL;
+		marks |= session->options.no_scale ? PMCX_COUNT_PARTIAL : MARK_ESTIMATE;
 
-	if (marks & (PMCX_COUNT_PARTIAL | MARK_UNSCALED | PMCX_COUNT_SHARED) &&
+	if (marks & (PMCX_COUNT_PARTIAL | MARK_ESTIMATE | PMCX_COUNT_SHARED) &&
 	    flags & PMCX_EVENT_TOGETHER)
 		marks |= MARK_APART;
 	if (cli_count_is_stuck(count) ||
 	    (marks && !count->time_counted && !count->value && !(marks & MARK_UNSUPPORTED)))
-		marks = (marks & ~(PMCX_COUNT_PARTIAL | MARK_UNSCALED)) | MARK_NOT_COUNTED;
+		marks = (marks & ~(PMCX_COUNT_PARTIAL | MARK_ESTIMATE)) | MARK_NOT_COUNTED;
 	if (flags & PMCX_EVENT_UNCORE && session->options.scope != PMCX_SCOPE_CPUS)
 		marks |= MARK_MACHINE_WIDE;
 	return marks;
@@ -91,17 +91,17 @@ static unsigned int marks_of(const struct session *session, unsigned int event,
 
 static void update_figure(const struct session *session, struct row *row, unsigned int event)
 {
-	struct figure *figure = &row->cells[event].figure;
+	struct figure *figure = &row->events[event].figure;
 	struct pmcx_count count = {};
+	unsigned int marks;
 
 	if (!sum_parts(session, row, event, &count))
 		return;
-	count.status = marks_of(session, event, &count);
-	figure->marks |= count.status;
+	marks = marks_of(session, event, &count);
+	figure->marks |= marks;
 	figure->enabled += count.time_enabled;
 	figure->counted += count.time_counted;
-	figure_add(figure, count.status & PMCX_COUNT_PARTIAL ? pmcx_count_estimate(&count) :
-							       count.value);
+	figure_add(figure, marks & MARK_ESTIMATE ? pmcx_count_estimate(&count) : count.value);
 }
 
 /* A cgroup or a CPU that only some runs had, counted nothing in the others. */
@@ -119,7 +119,7 @@ void figures_update(struct session *session)
 			if (info_at(session, event)->flags & PMCX_EVENT_SAME_NAME)
 				continue;
 			update_figure(session, row, event);
-			add_absences(&row->cells[event].figure, session->elapsed.runs);
+			add_absences(&row->events[event].figure, session->elapsed.runs);
 		}
 	}
 }

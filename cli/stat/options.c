@@ -144,10 +144,8 @@ static void take_output_option(struct options *options, int option)
 {
 	switch (option) {
 	case 'x':
-		if (!*optarg || strchr(optarg, '"'))
-			cli_misuse("'%s' cannot be a separator", optarg);
+		options->separator = cli_csv_separator(optarg);
 		set_format(options, FORMAT_CSV);
-		options->separator = strcmp(optarg, "\\t") ? optarg : "\t";
 		break;
 	case 'j':
 		set_format(options, FORMAT_JSON);

@@ -32,23 +32,19 @@ void print_open(struct session *session)
 		setlocale(LC_NUMERIC, "");
 }
 
-void print_marks(FILE *file, unsigned int bits)
+void print_marks(FILE *file, uint32_t marks)
 {
 	const char *space = "";
 
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++) {
-		if (bits & mark->bit) {
-			fprintf(file, "%s%s", space, mark->name);
-			space = " ";
-		}
-	}
+	for (const struct pmcx_mark *mark; (mark = cli_mark_take(&marks)); space = " ")
+		fprintf(file, "%s%s", space, mark->name);
 }
 
 static void print_line(struct session *session, const struct row *row, unsigned int event,
 		       double time)
 {
 	const struct pmcx_event_info *info = info_at(session, event);
-	const struct figure *figure = &row->cells[event].figure;
+	const struct figure *figure = &row->events[event].figure;
 	const bool clock = is_clock(event_at(session, event));
 	struct line line = {
 		.row = row,

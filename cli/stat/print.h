@@ -27,6 +27,6 @@ struct printer {
 extern const struct printer table_printer, csv_printer, json_printer;
 
 /* The names of those marks, with spaces between. */
-void print_marks(FILE *file, unsigned int bits);
+void print_marks(FILE *file, uint32_t marks);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/tend.h"
+#include "common/cli.h"
 #include "stat.h"
 
 static struct pmcx_pmc *pmc;
@@ -107,7 +107,7 @@ static void read_cpu(struct session *session, int cpu)
 			cli_check(pmcx_pmc_total(pmc, cpu, counters[event].guests, &guests));
 		count.value -= MIN(count.value, guests.value);
 		count.status |= guests.status;
-		cell_add(&row->cells[event], &count);
+		row_event_add(&row->events[event], &count);
 	}
 }
 

@@ -1,27 +1,15 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The output of pmcx stat for programs, with perf's columns and keys. */
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-#include "common/json.h"
+#include "common/cli.h"
 #include "print.h"
 
-/* Someone's text stays one field, and a spreadsheet does not take it for a formula. */
 static void print_field(FILE *out, const char *text, const char *separator)
 {
-	const bool quoted = strstr(text, separator) || strchr(text, '"');
-	char *copy = cli_allocated(strdup(text)), *rest = copy;
-
-	fputs(quoted ? "\"" : "", out);
-	if (*text && strchr("=+-@", *text))
-		putc('\'', out);
-	while (rest) {
-		cli_print_text(out, strsep(&rest, "\""));
-		fputs(rest ? "\"\"" : "", out);
-	}
-	fprintf(out, "%s%s", quoted ? "\"" : "", separator);
-	free(copy);
+	cli_csv_field(out, text, separator);
+	fputs(separator, out);
 }
 
 static void print_csv(const struct session *session, const struct line *line)
@@ -49,7 +37,7 @@ static void print_csv(const struct session *session, const struct line *line)
 	fprintf(out, "%s%s", separator, line->derived.unit ?: "");
 
 	/* The share already tells of an estimate, as in perf. */
-	if (line->marks & MARKS_NAMED & ~PMCX_COUNT_PARTIAL) {
+	if (line->marks & MARKS_NAMED & ~MARK_ESTIMATE) {
 		fputs(separator, out);
 		print_marks(out, line->marks);
 	}
@@ -64,19 +52,16 @@ static json_t *json_value(const struct line *line)
 		return json_null();
 	if (line->decimals || line->value >= INT64_MAX)
 		return json_real(line->value);
-	return json_integer(llroundl(line->value));
+	return json_integer((json_int_t)(line->value + 0.5L));
 }
 
 static json_t *json_marks(const struct line *line)
 {
-	json_t *names = json_array();
+	const char *absence = line->marks & MARK_UNSUPPORTED ? "not-supported" : "not-counted";
+	json_t *names = cli_json_marks(line->marks);
 
 	if (line->absence)
-		json_array_append_new(names, json_string(line->marks & MARK_UNSUPPORTED ?
-							 "not-supported" : "not-counted"));
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
-		if (line->marks & mark->bit)
-			json_array_append_new(names, json_string(mark->name));
+		json_array_insert_new(names, 0, json_string(absence));
 	return names;
 }
 

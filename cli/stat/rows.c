@@ -3,7 +3,7 @@
 #include <search.h>
 #include <string.h>
 
-#include "common/count.h"
+#include "common/cli.h"
 #include "stat.h"
 
 static void *index_of_rows;
@@ -27,7 +27,7 @@ static struct row *find_or_make(struct session *session, const struct row *key)
 
 	if (found)
 		return *found;
-	row = cli_allocated(calloc(1, sizeof(*row) + session->nr_events * sizeof(row->cells[0])));
+	row = cli_allocated(calloc(1, sizeof(*row) + session->nr_events * sizeof(row->events[0])));
 	*row = *key;
 	cli_allocated(tsearch(row, &index_of_rows, compare_rows));
 	*(last_link ?: &session->rows) = row;
@@ -53,12 +53,12 @@ struct row *row_find_path(struct session *session, unsigned int target, char *pa
 }
 
 /* Adds one process's or CPU's share to the reading that is being taken. */
-void cell_add(struct cell *cell, const struct pmcx_count *count)
+void row_event_add(struct row_event *entry, const struct pmcx_count *count)
 {
-	if (!cell->present)
-		cell->now = (struct pmcx_count){};
-	cell->present = true;
-	cli_count_add(&cell->now, count);
+	if (!entry->present)
+		entry->now = (struct pmcx_count){};
+	entry->present = true;
+	pmcx_count_add(&entry->now, count);
 }
 
 /* Drops the latest reading, and keeps the figures of earlier runs. */
@@ -66,7 +66,7 @@ void rows_restart(struct session *session)
 {
 	for (struct row *row = session->rows; row; row = row->next)
 		for (unsigned int event = 0; event < session->nr_events; event++)
-			row->cells[event] = (struct cell){ .figure = row->cells[event].figure };
+			row->events[event] = (struct row_event){ .figure = row->events[event].figure };
 }
 
 /* Forgets the cgroups that have left their sets' tables. */
@@ -82,8 +82,8 @@ void rows_next_interval(struct session *session)
 			free(row);
 			continue;
 		}
-		for (struct cell *cell = row->cells; cell < row->cells + session->nr_events; cell++)
-			*cell = (struct cell){ .now = cell->now, .before = cell->now };
+		for (struct row_event *entry = row->events; entry < row->events + session->nr_events; entry++)
+			*entry = (struct row_event){ .now = entry->now, .before = entry->now };
 		row->reported = false;
 		last_link = &row->next;
 	}

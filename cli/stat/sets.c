@@ -12,7 +12,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/cgroup.h"
+#include "common/cli.h"
 #include "stat.h"
 
 /* Events of one kind share their sets. Any other kind is a group's number, or 0 for :D. */
@@ -197,7 +197,7 @@ static void store(const struct session *session, const struct set *set, struct r
 	static const struct pmcx_count none;
 
 	for (unsigned int i = 0; i < set->nr_events; i++)
-		cell_add(&row->cells[set->events[i]],
+		row_event_add(&row->events[set->events[i]],
 			 session->unsupported[set->events[i]] ? &none : count++);
 }
 
@@ -213,14 +213,14 @@ static unsigned int depth_of(const struct pmcx_table *table, unsigned int index)
 static char *cgroup_path(const char *top, const struct pmcx_table *table, unsigned int index)
 {
 	int length = strlen(top);
-	char path[PATH_MAX], *whole;
+	char path[PATH_MAX];
 
 	while (index && length && top[length - 1] == '/')
 		length--;
 	/* No true path has two slashes in a row. */
 	if (pmcx_table_path(table, index, path, sizeof(path)) < 0)
 		snprintf(path, sizeof(path), "//%llu", table->rows[index].id);
-	return cli_allocated(asprintf(&whole, "%.*s%s", length, top, path) < 0 ? NULL : whole);
+	return cli_format("%.*s%s", length, top, path);
 }
 
 static struct row *cgroup_row(struct session *session, const struct set *set,

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/child.h"
-#include "common/clock.h"
+#include "commands.h"
+#include "common/cli.h"
 #include "stat.h"
 
 #define NEVER	UINT64_MAX
@@ -162,13 +162,13 @@ static int run_once(struct session *session)
 	return run.child.pid && time_is_up ? reap(session, &run, true) : status;
 }
 
-static int cmd_stat(int argc, char **argv)
+int cmd_stat(int argc, char **argv)
 {
 	static struct session session;
 	int status = EXIT_SUCCESS;
 
 	parse_options(&session.options, argc, argv);
-	session.dev = cli_check(pmcx_open(session.options.raw ? O_RDWR : O_RDONLY));
+	session.dev = cli_check(cli_open(session.options.raw ? O_RDWR : O_RDONLY));
 	cli_check(pmcx_info(session.dev, &session.info));
 	choose_events(&session);
 
@@ -176,9 +176,4 @@ static int cmd_stat(int argc, char **argv)
 		status = run_once(&session) ?: status;
 	print_summary(&session);
 	return status;
-}
-
-int main(int argc, char **argv)
-{
-	return cli_run("stat", cmd_stat, argc, argv);
 }

@@ -7,7 +7,6 @@
 #include <poll.h>
 
 #include "common/cli.h"
-#include "common/marks.h"
 
 #define TARGETS_MAX	256
 
@@ -49,7 +48,7 @@ struct figure {
 };
 
 /* Of events that share a name, the first has the figure. */
-struct cell {
+struct row_event {
 	struct pmcx_count now, before;
 	bool present;
 	struct figure figure;
@@ -67,7 +66,7 @@ struct row {
 	bool below_target;
 	bool has_unlisted;	/* cgroups below it lack the rows that they should have */
 	bool reported;		/* by a set, in the latest reading */
-	struct cell cells[];
+	struct row_event events[];
 };
 
 struct session {
@@ -143,7 +142,7 @@ void print_summary(struct session *session);
 /* rows.c */
 struct row *row_find(struct session *session, unsigned int target, uint64_t id);
 struct row *row_find_path(struct session *session, unsigned int target, char *path);
-void cell_add(struct cell *cell, const struct pmcx_count *count);
+void row_event_add(struct row_event *entry, const struct pmcx_count *count);
 void rows_restart(struct session *session);
 void rows_next_interval(struct session *session);
 

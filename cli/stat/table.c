@@ -123,11 +123,12 @@ static void print_times(const struct session *session)
 
 static void print_footing(const struct session *session)
 {
+	uint32_t marks = session->marks_shown;
+
 	if (!session->options.interval)
 		print_times(session);
-	for (const struct cli_mark *mark = cli_marks; mark->name; mark++)
-		if (session->marks_shown & mark->bit)
-			fprintf(session->out, " [%s] %s.\n", mark->name, mark->meaning);
+	for (const struct pmcx_mark *mark; (mark = cli_mark_take(&marks));)
+		fprintf(session->out, " [%s] %s.\n", mark->name, mark->meaning);
 }
 
 const struct printer table_printer = {

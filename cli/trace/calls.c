@@ -4,7 +4,6 @@
  * run a function, in an interrupt or in its idle task, and the event names what ran there.
  */
 #include "common/cli.h"
-#include "common/grow.h"
 #include "trace.h"
 
 /* @address is that of the kernel's call_single_data, and 0 stands for no call. */

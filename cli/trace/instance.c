@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
+#include "common/symbols.h"
 #include "trace.h"
 
 #define PREFIX	"pmcx-trace-"
@@ -46,20 +47,6 @@ static void load_format(const struct tracer *tracer, const char *system, const c
 	if (!format || tep_parse_event(tracer->tep, format, size, system))
 		cli_die("cannot read the format of the tracepoint %s:%s", system, event);
 	free(format);
-}
-
-static void load_symbols(const struct tracer *tracer)
-{
-	FILE *file = fopen("/proc/kallsyms", "re");
-	char *text = NULL;
-	size_t size;
-
-	if (!file || getdelim(&text, &size, '\0', file) < 0 ||
-	    tep_parse_kallsyms(tracer->tep, text))
-		cli_warn("cannot read /proc/kallsyms; backtraces will have no names");
-	free(text);
-	if (file)
-		fclose(file);
 }
 
 static void enable(const struct tracer *tracer, const char *system, const char *event,
@@ -156,7 +143,8 @@ void tracer_open(struct tracer *tracer, const char *filter)
 	tracer->tep = cli_allocated(tep_alloc());
 	if (tracer->stacks) {
 		load_format(tracer, "ftrace", "kernel_stack");
-		load_symbols(tracer);
+		if (!kernel_symbols_load())
+			cli_warn("cannot read /proc/kallsyms; backtraces will have no names");
 	}
 	enable_all(tracer, filter);
 	cli_check(pmcx_cpus_online(&tracer->cpus));

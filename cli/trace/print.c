@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/cli.h"
-#include "common/register.h"
+#include "common/symbols.h"
 #include "trace.h"
 
 #define TASK_NAME_MAX	16
@@ -68,14 +68,13 @@ static const char *task_name(const char *tasks, int pid, char name[TASK_NAME_MAX
 	return saved_name(tasks, pid, name) ?: running_name(pid, name) ?: "?";
 }
 
-static const char *frame_name(struct tep_handle *tep, uint64_t address, char text[TEXT_MAX])
+static const char *frame_name(uint64_t address, char text[TEXT_MAX])
 {
 	/* A return address may be the first byte of the next function. */
-	const char *function = tep_find_function(tep, address - 1);
+	const struct place place = kernel_place(address - 1);
 
-	if (function)
-		snprintf(text, TEXT_MAX, "%s+%#llx", function,
-			 address - tep_find_function_address(tep, address - 1));
+	if (place.symbol->start)
+		snprintf(text, TEXT_MAX, "%s+%#" PRIx64, place.symbol->name, place.offset + 1);
 	else
 		snprintf(text, TEXT_MAX, "%#" PRIx64, address);
 	return text;
@@ -121,7 +120,7 @@ static void print_outcome(const struct access *access)
 		printf(": %s", reason_text(access->reason, text));
 }
 
-void print_access(struct tep_handle *tep, const struct access *access, const char *tasks)
+void print_access(const struct access *access, const char *tasks)
 {
 	char text[TEXT_MAX];
 	int width;
@@ -146,20 +145,20 @@ void print_access(struct tep_handle *tep, const struct access *access, const cha
 	print_outcome(access);
 	putchar('\n');
 	for (const uint64_t *frame = access->stack; frame && *frame; frame++)
-		printf("\t%s\n", frame_name(tep, *frame, text));
+		printf("\t%s\n", frame_name(*frame, text));
 }
 
-static json_t *stack_json(struct tep_handle *tep, const uint64_t *frame)
+static json_t *stack_json(const uint64_t *frame)
 {
 	json_t *frames = frame ? json_array() : NULL;
 	char text[TEXT_MAX];
 
 	for (; frame && *frame; frame++)
-		json_array_append_new(frames, cli_json_text(frame_name(tep, *frame, text)));
+		json_array_append_new(frames, cli_json_text(frame_name(*frame, text)));
 	return frames;
 }
 
-static json_t *details(struct tep_handle *tep, const struct access *a, const char *tasks)
+static json_t *details(const struct access *a, const char *tasks)
 {
 	char task[TASK_NAME_MAX], name[PMCX_REGISTER_NAME_MAX], text[TEXT_MAX];
 	const bool known = a->pid != NO_PID;
@@ -176,16 +175,16 @@ static json_t *details(struct tep_handle *tep, const struct access *a, const cha
 			 "skipped", a->skipped ? cli_json_hex(a->skipped) : NULL,
 			 "faulted", a->faulted ? json_true() : NULL,
 			 "reason", a->kind == ACCESS_DENIED ? reason_text(a->reason, text) : NULL,
-			 "stack", stack_json(tep, a->stack));
+			 "stack", stack_json(a->stack));
 }
 
-void print_access_json(struct tep_handle *tep, const struct access *access, const char *tasks)
+void print_access_json(const struct access *access, const char *tasks)
 {
 	json_t *json = json_pack("{sf si ss}", "time", (double)access->time / 1e9,
 				 "cpu", access->cpu, "access", kinds[access->kind]);
 
 	if (access->kind != ACCESS_LOST)
-		json_object_update_new(json, details(tep, access, tasks));
+		json_object_update_new(json, details(access, tasks));
 	else if (access->value)
 		json_object_set_new(json, "events", json_integer((json_int_t)access->value));
 	cli_json_print(stdout, json);

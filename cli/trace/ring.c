@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "common/grow.h"
 #include "trace.h"
 
 /* Of one CPU in one go, so that a busy one cannot keep the others waiting. */

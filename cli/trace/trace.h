@@ -62,7 +62,7 @@ struct access {
  * struct tracer - a tracefs instance of our own
  * @instance: NULL once it is closed
  * @switch_off: a file whose last close stops the tracing and frees its memory
- * @tep: the formats of its events, and with @stacks the kernel's symbols
+ * @tep: the formats of its events
  * @stacks: whether a backtrace follows each event
  * @cpus: all that have been seen online
  * @queue: @queued accesses that have been read and not shown, with @room for more
@@ -96,7 +96,7 @@ bool tracer_read(struct tracer *tracer);
 bool follow_calls(struct access *access);
 
 /* @tasks is the text of tracefs's saved_cmdlines. */
-void print_access(struct tep_handle *tep, const struct access *access, const char *tasks);
-void print_access_json(struct tep_handle *tep, const struct access *access, const char *tasks);
+void print_access(const struct access *access, const char *tasks);
+void print_access_json(const struct access *access, const char *tasks);
 
 #endif

@@ -5,13 +5,8 @@
 #include <sched.h>
 #include <string.h>
 
-#include "common/child.h"
+#include "commands.h"
 #include "common/cli.h"
-#include "common/clock.h"
-#include "common/domain.h"
-#include "common/energy.h"
-#include "common/grow.h"
-#include "common/register.h"
 #include "watch.h"
 
 #define MSR_MPERF	0xe7
@@ -42,7 +37,7 @@ struct subject {
 };
 
 /* One read of the batch, with its last value that was shown, and the last that came. */
-struct probe {
+struct watched_read {
 	const struct subject *subject;
 	struct pmcx_value shown;
 	struct pmcx_value came;
@@ -57,8 +52,8 @@ struct watch {
 	const struct pmcx_cpus *within;
 	int evicted;
 	bool told_of_lease;
-	struct probe *probes;
-	size_t nr_probes;
+	struct watched_read *reads;
+	size_t nr_reads;
 	struct pmcx_value *queue;
 	size_t queued, queue_room;
 	uint64_t start;
@@ -99,7 +94,7 @@ static void parse(struct watch *watch, int argc, char **argv)
 		else if (option == 'j')
 			watch->format.json = true;
 		else
-			watch->format.separator = option == 'x' ? optarg : ",";
+			watch->format.separator = option == 'x' ? cli_csv_separator(optarg) : ",";
 	}
 	if (optind == argc)
 		cli_misuse("no REGISTER to watch; see: pmcx list");
@@ -111,7 +106,7 @@ static void find_subject(struct subject *subject, const char *text, const char *
 {
 	subject->bits = cli_bits(text);
 	subject->reg = pmcx_register_find(subject->bits.msr);
-	subject->counts = cli_bits_count(&subject->bits);
+	subject->counts = pmcx_register_is_counter(subject->bits.msr, subject->bits.mask);
 	cli_bits_name(&subject->bits, subject->name);
 	if (cpus)
 		cli_cpus(&subject->cpus, cpus);
@@ -122,7 +117,7 @@ static void choose_cpus(struct subject *subject, int dev, const struct pmcx_cpus
 	cli_usable_cpus(dev, subject->bits.msr, &subject->cpus);
 	if (within && !cli_cpus_keep(&subject->cpus, within))
 		cli_die("none of the job's CPUs is in this process's cpuset");
-	if (subject->reg && cli_one_cpu_per_domain(&subject->cpus, subject->reg->domain))
+	if (subject->reg && pmcx_cpus_one_per_domain(&subject->cpus, subject->reg->domain))
 		cli_die("%s: %s; choose CPUs with -C", subject->name, pmcx_error());
 }
 
@@ -143,19 +138,19 @@ static struct pmcx_batch *open_batch(struct watch *watch, int dev, struct subjec
 	}
 	most = (size_t)pmcx_cpus_count(&all) * count;
 	ops = cli_allocated(calloc(most, sizeof(*ops)));
-	free(watch->probes);
-	watch->nr_probes = 0;
-	watch->probes = cli_allocated(calloc(most, sizeof(*watch->probes)));
+	free(watch->reads);
+	watch->nr_reads = 0;
+	watch->reads = cli_allocated(calloc(most, sizeof(*watch->reads)));
 
 	pmcx_for_each_cpu(cpu, &all) {
 		for (const struct subject *s = subjects; s < subjects + count; s++) {
 			if (!pmcx_cpus_has(&s->cpus, cpu))
 				continue;
-			ops[watch->nr_probes] = (struct pmcx_msr_op){ s->bits.msr, cpu, 0, 0 };
-			watch->probes[watch->nr_probes++].subject = s;
+			ops[watch->nr_reads] = (struct pmcx_msr_op){ s->bits.msr, cpu, 0, 0 };
+			watch->reads[watch->nr_reads++].subject = s;
 		}
 	}
-	batch = cli_check_ptr(pmcx_batch_open(dev, ops, watch->nr_probes, 0));
+	batch = cli_check_ptr(pmcx_batch_open(dev, ops, watch->nr_reads, 0));
 	free(ops);
 	return batch;
 }
@@ -176,7 +171,7 @@ static struct pmcx_stream *try_watch(struct watch *watch, int dev, struct subjec
 	cli_check(pmcx_batch_run(batch));
 	for (struct subject *s = subjects; s < subjects + count; s++)
 		if (s->counts)
-			cli_check(cli_energy_unit(dev, pmcx_cpus_next(&s->cpus, -1), s->bits.msr,
+			cli_check(pmcx_energy_unit(dev, pmcx_cpus_next(&s->cpus, -1), s->bits.msr,
 						  &s->joules));
 	stream = pmcx_watch_open(dev, &options);
 	pmcx_batch_close(batch);
@@ -186,7 +181,7 @@ static struct pmcx_stream *try_watch(struct watch *watch, int dev, struct subjec
 /* Only the module can tell whether a cpuset confines this process's watches. */
 static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subjects, int count)
 {
-	const int dev = cli_check(pmcx_open(O_RDONLY));
+	const int dev = cli_check(cli_open(O_RDONLY));
 	struct pmcx_stream *stream = try_watch(watch, dev, subjects, count);
 	static struct pmcx_cpus own;
 
@@ -201,8 +196,8 @@ static struct pmcx_stream *open_watch(struct watch *watch, struct subject *subje
 /* Returns how far a counter has gone since its last row, or NAN. */
 static double show_value(struct watch *watch, const struct pmcx_value *value)
 {
-	struct probe *probe = &watch->probes[value->index];
-	const struct subject *subject = probe->subject;
+	struct watched_read *read = &watch->reads[value->index];
+	const struct subject *subject = read->subject;
 	const double scale = subject->joules ?: 1;
 	double step = NAN;
 	struct watch_row row = {
@@ -222,13 +217,13 @@ static double show_value(struct watch *watch, const struct pmcx_value *value)
 		watch->told_of_lease = true;
 	}
 	if (subject->counts && !value->reason && !(row.flags & PMCX_VALUE_NO_LEASE)) {
-		if (!row.flags && !probe->shown.reason && probe->shown.time)
-			step = (double)(value->total - probe->shown.total);
+		if (!row.flags && !read->shown.reason && read->shown.time)
+			step = (double)(value->total - read->shown.total);
 		row.total = (long double)value->total * scale;
-		row.rate = step * scale * 1e9 / (double)(value->time - probe->shown.time);
+		row.rate = step * scale * 1e9 / (double)(value->time - read->shown.time);
 		row.unit = subject->joules ? WATCH_ENERGY : WATCH_EVENTS;
 	}
-	probe->shown = *value;
+	read->shown = *value;
 	if (value->tick)
 		watch_print(&watch->format, &row);
 	return step;
@@ -261,7 +256,7 @@ static size_t show_cpu(struct watch *watch, const struct pmcx_value *first, size
 	size_t i;
 
 	for (i = 0; i < available && came_together(&first[i], first); i++) {
-		const uint32_t msr = watch->probes[first[i].index].subject->bits.msr;
+		const uint32_t msr = watch->reads[first[i].index].subject->bits.msr;
 		const double step = show_value(watch, &first[i]);
 
 		if (msr == MSR_APERF && !isnan(step))
@@ -284,7 +279,7 @@ static int take(const struct pmcx_record *record, void *data)
 		watch_print_lost(&watch->format, lost);
 	if (record->type != PMCX_RECORD_VALUE)
 		return 0;
-	watch->probes[value->index].came = *value;
+	watch->reads[value->index].came = *value;
 	if (value->reason == PMCX_REASON_REVOKED)
 		watch->evicted = record->cpu;
 	watch->queue = cli_grow(watch->queue, watch->queued, &watch->queue_room, sizeof(*value));
@@ -306,7 +301,7 @@ static uint64_t last_whole_tick(const struct watch *watch)
 {
 	uint64_t least = UINT64_MAX, most = 0;
 
-	for (const struct probe *p = watch->probes; p < watch->probes + watch->nr_probes; p++) {
+	for (const struct watched_read *p = watch->reads; p < watch->reads + watch->nr_reads; p++) {
 		if (p->came.reason != PMCX_REASON_CPU_OFFLINE && p->came.tick < least)
 			least = p->came.tick;
 		if (p->came.tick > most)
@@ -368,7 +363,7 @@ static void follow(struct watch *watch, struct pmcx_stream *stream)
 	finish(watch, stream);
 }
 
-static int cmd_watch(int argc, char **argv)
+int cmd_watch(int argc, char **argv)
 {
 	static struct watch watch = { .interval = 1000000000, .ticks = UINT64_MAX, .evicted = -1 };
 	static struct subject *subjects;
@@ -384,14 +379,9 @@ static int cmd_watch(int argc, char **argv)
 		if (strlen(subjects[i].name) > watch.format.name_width)
 			watch.format.name_width = strlen(subjects[i].name);
 		if (subjects[i].bits.msr == MSR_MPERF)
-			watch.tsc_mhz = cli_tsc_mhz();
+			watch.tsc_mhz = watch_tsc_mhz();
 	}
 
 	follow(&watch, open_watch(&watch, subjects, count));
 	return EXIT_SUCCESS;
-}
-
-int main(int argc, char **argv)
-{
-	return cli_run("watch", cmd_watch, argc, argv);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The output of pmcx watch. */
+/* What the files of pmcx watch share. */
 #ifndef CLI_WATCH_H
 #define CLI_WATCH_H
 
@@ -39,5 +39,8 @@ struct watch_row {
 void watch_print_header(const struct watch_format *format);
 void watch_print(const struct watch_format *format, const struct watch_row *row);
 void watch_print_lost(const struct watch_format *format, const struct pmcx_lost *lost);
+
+/* The TSC's rate, which the kernel does not publish. Measuring it takes 5 ms. */
+double watch_tsc_mhz(void);
 
 #endif

@@ -183,7 +183,7 @@ test_it_yields_to_resctrl()
 	assert_match 'umount /sys/fs/resctrl' "$err"
 }
 
-test_a_user_needs_the_entries_of_the_sample_policy()
+test_a_user_needs_the_rules_of_the_sample_policy()
 {
 	need abmc disruptive
 	refused 1 L3_QOS_EXT_CFG as_user pmcx bandwidth -- echo ran

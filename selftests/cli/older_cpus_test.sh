@@ -30,7 +30,7 @@ write 0xdd0 mask 0xff'
 		assert_eq $'pmcx-policy 1\nwrite L2_CBM0 mask 0xff' "$(pmcx policy show)"
 		refused 1 'PASID: forbidden' pmcx read -C 0 0xd93
 		succeeds pmcx policy check "$tmp/list"
-		assert_match 'LBR_INFO_16: left out.*older Intel CPUs .* keep the entry' "$out"
+		assert_match 'LBR_INFO_16: left out.*older Intel CPUs .* keep the rule' "$out"
 		return
 	fi
 

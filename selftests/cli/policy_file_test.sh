@@ -33,7 +33,7 @@ test_the_sample_is_right_with_every_line_in_use()
 	succeeds pmcx policy check data/policy.sample
 	sed 's/^#\([a-z]\)/\1/; s/^group hpc/group 4242/' data/policy.sample >"$tmp/policy"
 	succeeds check
-	assert_match '^-: entries: [1-9][0-9]+, .* narrowed or left out: 0$' "$out"
+	assert_match '^-: rules: [1-9][0-9]+, .* narrowed or left out: 0$' "$out"
 }
 
 test_someone_without_the_device_can_check()
@@ -43,7 +43,7 @@ test_someone_without_the_device_can_check()
 	succeeds as_outsider pmcx policy check "$tmp/policy"
 }
 
-test_each_narrowed_entry_is_reported()
+test_each_narrowed_rule_is_reported()
 {
 	printf '%s\n' '0x48 0' '0xe7 1' '0xc0010015 0xffffffffffffffff' '0xe00 017' '3584 0xf' \
 		>"$tmp/policy"
@@ -52,7 +52,7 @@ test_each_narrowed_entry_is_reported()
 -:2: MPERF: narrowed to reading
 -:3: HWCR: write mask narrowed to 0x42000000
 -:5: 0xe00: repeats line 4
--: entries: 3, writable: 2, not in the catalogue: 1, narrowed or left out: 3' "$out"
+-: rules: 3, writable: 2, not in the catalogue: 1, narrowed or left out: 3' "$out"
 }
 
 test_files_as_people_save_them_are_alike()
@@ -81,7 +81,7 @@ test_an_allowlist_is_a_stream_of_numbers()
 		succeeds check
 		assert_eq 'MPERF: narrowed to reading
 HWCR: write mask narrowed to 0x2000000
-entries: 4, writable: 2, not in the catalogue: 1, narrowed or left out: 2' "$(cut -d' ' -f2- <<<"$out")"
+rules: 4, writable: 2, not in the catalogue: 1, narrowed or left out: 2' "$(cut -d' ' -f2- <<<"$out")"
 	done
 }
 
@@ -96,7 +96,7 @@ test_what_controls_the_kernel_is_left_out()
 	policy_file 'read TSC' "${addresses[@]/#/write }"
 	succeeds check
 	assert_eq ${#addresses[@]} "$(grep -c 'left out: it controls the kernel' <<<"$out")"
-	assert_match 'entries: 1, writable: 0,' "$out"
+	assert_match 'rules: 1, writable: 0,' "$out"
 }
 
 test_an_address_that_is_under_a_lease_is_reported()
@@ -113,7 +113,7 @@ test_an_address_that_is_under_a_lease_is_reported()
 -:7: MBA_THRTL0: narrowed to writes under the QoS lease
 -:8: MBA_BW0: narrowed to writes under the QoS lease
 -:9: THERM_INTERRUPT: narrowed to reading
--: entries: 11, writable: 8, not in the catalogue: 0, narrowed or left out: 8' "$out"
+-: rules: 11, writable: 8, not in the catalogue: 0, narrowed or left out: 8' "$out"
 }
 
 # Stored policies have these patterns, and must not come to open more.
@@ -125,7 +125,7 @@ test_a_pattern_keeps_its_meaning()
 	for pattern in 'read *=354' 'write *=101' 'write L3_*=2' 'write l3_cbm*=16'; do
 		policy_file "${pattern%=*}"
 		succeeds check
-		assert_match "^-: entries: ${pattern#*=}," "$out"
+		assert_match "^-: rules: ${pattern#*=}," "$out"
 	done
 }
 
@@ -170,8 +170,8 @@ test_what_is_no_policy_is_refused()
 {
 	refused 1 'expected "pmcx-policy 1"' pmcx policy check - <<<'read TSC'
 	refused 1 'version 1 of the format, not 2' pmcx policy check - <<<'pmcx-policy 2'
-	refused 1 'no live entry.*comments' pmcx policy check - <<<'# 0x10 0'
-	refused 1 'no live entry.*forbidden' pmcx policy load - <<<'0x48 0'
+	refused 1 'no live rule.*comments' pmcx policy check - <<<'# 0x10 0'
+	refused 1 'no live rule.*forbidden' pmcx policy load - <<<'0x48 0'
 	refused 1 UTF-16 pmcx policy check - < <(printf '\xff\xfe0\0 \0000\0')
 	refused 1 'No such file' pmcx policy check "$tmp/missing"
 	refused 1 'Is a directory' pmcx policy check "$tmp"
@@ -183,7 +183,7 @@ test_the_limits_are_exact()
 {
 	seq -f '%.0f 0' 1000001 1008192 >"$tmp/policy"
 	succeeds check
-	assert_match 'entries: 8192,' "$out"
+	assert_match 'rules: 8192,' "$out"
 	echo '0x10 0' >>"$tmp/policy"
 	refused 1 '8193: past the limit of 8192' check
 

@@ -20,7 +20,7 @@ job()
 	pmcx run --policy "$tmp/policy" --user nobody "$@"
 }
 
-test_an_entry_needs_no_capability_until_it_is_withdrawn()
+test_a_rule_needs_no_capability_until_it_is_withdrawn()
 {
 	refused 1 'HWCR' as_user pmcx read HWCR
 	site_policy 'write HWCR.CPB_DIS'
@@ -85,7 +85,7 @@ test_a_bad_file_leaves_the_old_policy()
 {
 	site_policy 'read HWCR'
 	refused 1 '^pmcx: -:2: ' pmcx policy load - <<<$'0x10 0\n0xe7 zero'
-	refused 1 'no live entry' pmcx policy load /dev/null
+	refused 1 'no live rule' pmcx policy load /dev/null
 	succeeds as_user pmcx read HWCR
 }
 
@@ -123,7 +123,7 @@ test_a_job_gets_no_more_than_its_starter_has()
 	refused 1 'no user' pmcx run --policy "$tmp/policy" --user no-such-user -- echo ran
 }
 
-test_a_job_has_the_site_entries_of_its_users_groups()
+test_a_job_has_the_site_rules_of_its_users_groups()
 {
 	site_policy 'group 65534' 'read 0xc0011020'
 	succeeds job -- pmcx read 0xc0011020

@@ -18,7 +18,7 @@ test_the_rest_of_a_policy_loads_and_the_loss_is_told()
 {
 	site_policy 'budget 3' 'read APERF 0xc0010073' 'write 0xc0011028 mask 0x200' \
 		'group 4242' 'grant kernel' 'write 0x1a6' 'write 0x1c.0' 'write 0x1a4 mask 0xf'
-	assert_match "loaded, with 4 of its entries narrowed or left out; see: pmcx policy check $tmp" \
+	assert_match "loaded, with 4 of its rules narrowed or left out; see: pmcx policy check $tmp" \
 		"$err"
 	succeeds pmcx policy show
 	assert_eq 'pmcx-policy 1
@@ -42,7 +42,7 @@ test_a_policy_of_nothing_else_still_replaces_the_old_one()
 {
 	site_policy 'read APERF'
 	site_policy 'write 0xc0011028'
-	assert_match 'loaded, with 1 of its entries' "$err"
+	assert_match 'loaded, with 1 of its rules' "$err"
 	refused 1 'read APERF' as_user pmcx read -C 0 APERF
 }
 

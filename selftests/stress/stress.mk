@@ -41,7 +41,8 @@ differential-programs: build/differential/differential build/differential/subjec
 
 fuzzers := $(patsubst selftests/stress/fuzz/%.c,build/stress/fuzz-%, \
 	     $(wildcard selftests/stress/fuzz/*.c))
-fuzzed := $(wildcard userlib/*.c userlib/events/*.c cli/common/*.c) cli/export/cadvisor.c
+fuzzed := $(wildcard userlib/*.c userlib/events/*.c cli/common/*.c) \
+	  cli/export/cadvisor.c cli/policy/draft.c cli/policy/file.c
 fuzz_cc = clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 
 # Tracing its comparisons would take most of the time, and lead nowhere.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "common/policy_file.h"
 #include "fuzz.h"
+#include "policy/file.h"
 
 static void check_rule(const struct pmcx_rule *rule)
 {

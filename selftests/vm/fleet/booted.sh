@@ -47,6 +47,15 @@ test_an_outsider_does_not()
 	assert_match group "$err"
 }
 
+test_the_exporter_keeps_its_capability_after_setcap()
+{
+	defer setcap -r /usr/bin/pmcx
+	succeeds setcap cap_perfmon+ep /usr/bin/pmcx
+	succeeds as member pmcx stat -a -e instructions -- true
+	succeeds systemctl restart pmcx-export
+	assert_scraped
+}
+
 test_the_site_policy_loads_at_boot()
 {
 	assert_policy_in_force

@@ -24,6 +24,7 @@ test_uninstall_takes_away_what_install_put()
 {
 	succeeds make -C "$TOP" install "DESTDIR=$tmp" PREFIX=/opt/x
 	succeeds "$tmp/opt/x/bin/pmcx" encode --cpuid AuthenticAMD-23-31 cycles
+	succeeds "$tmp/opt/x/bin/pmcx" record --help
 	succeeds grep -x libdir=/opt/x/lib "$tmp/opt/x/lib/pkgconfig/pmcx.pc"
 	succeeds make -C "$TOP" uninstall "DESTDIR=$tmp" PREFIX=/opt/x
 	assert_eq '' "$(find "$tmp" ! -type d -o -name 'pmcx*')"

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+#include <unistd.h>
+
+#include "common/cli.h"
+#include "watch.h"
+
+struct instant {
+	uint64_t tsc;
+	uint64_t ns;
+};
+
+/* Of several tries, the one that was least disturbed. */
+static struct instant now(void)
+{
+	uint64_t least = UINT64_MAX;
+	struct instant best = {};
+
+	for (int i = 0; i < 8; i++) {
+		const uint64_t before = __builtin_ia32_rdtsc();
+		const uint64_t ns = cli_now();
+		const uint64_t took = __builtin_ia32_rdtsc() - before;
+
+		if (took < least) {
+			least = took;
+			best.tsc = before + took / 2;
+			best.ns = ns;
+		}
+	}
+	return best;
+}
+
+double watch_tsc_mhz(void)
+{
+	const struct instant start = now();
+	struct instant end;
+
+	usleep(5000);
+	end = now();
+	return 1e3 * (double)(end.tsc - start.tsc) / (double)(end.ns - start.ns);
+}
