@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Setting up and taking down the counters' parts. */
 #include "counter/counter.h"
-#include "counter/meter.h"
-#include "counter/moves.h"
-#include "counter/page.h"
 #include "counter/probe.h"
-#include "counter/roster.h"
 #include "counter/set.h"
+#include "counter/switch.h"
+#include "counter/task_list.h"
+#include "counter/userpage.h"
 
 static void counter_info(struct pmcx_info *info)
 {
@@ -17,11 +16,11 @@ static void counter_info(struct pmcx_info *info)
 static void cpu_changed(unsigned int cpu, bool online)
 {
 	local_irq_disable();
-	pmcx_meter_set_online(online);
-	pmcx_page_leave_cpu();
+	pmcx_cpu_set_online(online);
+	pmcx_userpages_leave_cpu();
 	local_irq_enable();
 	if (online)
-		pmcx_pool_kick();
+		pmcx_pool_request_repair();
 }
 
 static int __init counter_init(void)
@@ -31,12 +30,12 @@ static int __init counter_init(void)
 	err = pmcx_event_init();
 	if (err)
 		return err;
-	err = pmcx_meter_init();
+	err = pmcx_switch_init();
 	if (err)
 		goto exit_event;
-	err = pmcx_roster_setup();
+	err = pmcx_task_lists_init();
 	if (err)
-		goto exit_meter;
+		goto exit_switch;
 	pmcx_moves_init();
 	pmcx_probes_init();
 	err = pmcx_pool_init();
@@ -46,9 +45,9 @@ static int __init counter_init(void)
 
 exit_probes:
 	pmcx_probes_exit();
-	pmcx_roster_exit();
-exit_meter:
-	pmcx_meter_exit();
+	pmcx_task_lists_exit();
+exit_switch:
+	pmcx_switch_exit();
 exit_event:
 	pmcx_event_exit();
 	return err;
@@ -58,10 +57,10 @@ static void counter_exit(void)
 {
 	pmcx_probes_exit();
 	pmcx_moves_exit();
-	pmcx_roster_exit();
+	pmcx_task_lists_exit();
 	pmcx_pool_exit();
 	rcu_barrier();
-	pmcx_meter_exit();
+	pmcx_switch_exit();
 	pmcx_event_exit();
 }
 

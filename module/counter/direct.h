@@ -6,7 +6,7 @@
 #include <linux/sched/clock.h>
 
 #include "core/compat.h"
-#include "counter/line.h"
+#include "counter/set.h"
 
 /* Includes what children have inherited. Sleeps, and interrupts the counter's CPU. */
 static inline struct pmcx_totals pmcx_direct_read(struct perf_event *event)

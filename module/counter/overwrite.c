@@ -12,10 +12,10 @@
 
 #include "core/compat.h"
 #include "core/cpuinfo.h"
-#include "counter/meter.h"
 #include "counter/overwrite.h"
 #include "counter/probe.h"
-#include "counter/roster.h"
+#include "counter/switch.h"
+#include "counter/task_list.h"
 
 #define MAX_COUNTERS		16
 
@@ -103,8 +103,8 @@ static __cold void overwritten(u64 counters, const struct task_struct *task)
 		return;
 	this_cpu_write(last_overwrite, pmcx_next_overwrite());
 	if (task == current)
-		pmcx_rosters_overwritten();
-	pmcx_meter_distrust(counters);
+		pmcx_task_lists_overwritten();
+	pmcx_cpu_distrust(counters);
 }
 
 static void select_written(struct pmu_state *pmu, unsigned int n, u64 value)
@@ -127,7 +127,8 @@ static void counter_written(struct pmu_state *pmu, unsigned int n)
 /* perf leaves these enabled while it loads them, with a negative count but for the slots. */
 static void fixed_counter_written(struct pmu_state *pmu, unsigned int n, u64 value)
 {
-	const bool as_perf = n == PMCX_FIXED_SLOTS || value & BIT_ULL(pmcx_cpuinfo.counter_bits - 1);
+	const bool as_perf = n == PMCX_FIXED_SLOTS ||
+			     value & BIT_ULL(pmcx_cpuinfo.counter_bits - 1);
 
 	if (pmcx_fixed_modes(pmu->fixed, n) && !in_nmi() && !(pmu->halted && as_perf))
 		overwritten(BIT_ULL(INTEL_PMC_IDX_FIXED + n), current);
@@ -167,7 +168,7 @@ static void global_control_written(struct pmu_state *pmu, u64 value)
 	if (!pmu->halted)
 		overwritten(enabled_counters(pmu) & dropped, current);
 	else if (dropped)	/* perf itself leaves out the counters that are only for guests */
-		pmcx_meter_distrust(0);
+		pmcx_cpu_distrust(0);
 	pmu->global = value;
 	WRITE_ONCE(pmu->halted, NULL);
 }
@@ -232,7 +233,7 @@ static void write_probe(void *data, unsigned int msr, u64 value, int failed)
 	pmu = this_cpu_ptr(&pmu_states);
 	if (pmcx_cpuinfo.vendor == PMCX_VENDOR_AMD ? amd_written(pmu, msr, value) :
 						  intel_written(pmu, msr, value))
-		this_cpu_write(pmcx_meters->suspect, true);
+		this_cpu_write(pmcx_cpu_states->suspect, true);
 	preempt_enable_notrace();
 }
 

@@ -11,12 +11,11 @@
 #include "core/cpuinfo.h"
 #include "core/power.h"
 #include "core/request.h"
-#include "counter/cores.h"
 #include "counter/counter.h"
 #include "counter/event.h"
-#include "counter/meter.h"
 #include "counter/overwrite.h"
 #include "counter/pool.h"
+#include "counter/switch.h"
 
 #define CREATE_TRACE_POINTS
 #include "counter/trace.h"
@@ -78,7 +77,7 @@ static unsigned int budget(void)
 
 static u32 live_slots(unsigned int cpu)
 {
-	return READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->live) & ~BIT(PMCX_SLOT_CLOCK);
+	return READ_ONCE(per_cpu_ptr(pmcx_cpu_states, cpu)->live) & ~BIT(PMCX_SLOT_CLOCK);
 }
 
 /* The general counters that an event takes, if it does not get a fixed one. */
@@ -95,7 +94,7 @@ static int counter_create(const struct pmcx_spec *spec, struct pool_counter *cou
 {
 	const struct pmcx_overflow reload = {
 		.period		= pmcx_longest_period(),
-		.handler	= pmcx_meter_reloaded,
+		.handler	= pmcx_cpu_reloaded,
 	};
 	struct perf_event_attr attr;
 	struct perf_event *event;
@@ -121,7 +120,7 @@ static int counter_create(const struct pmcx_spec *spec, struct pool_counter *cou
 	return counter->weight > room ? -ENOSPC : 0;
 }
 
-/* Releases the counters of @cpu that are not among @keep, which its meter has let go. */
+/* Releases the counters of @cpu that are not among @keep, which it no longer reads. */
 static void release_others(unsigned int cpu, u32 keep)
 {
 	unsigned int slot;
@@ -142,7 +141,7 @@ static void release_others(unsigned int cpu, u32 keep)
 /* Makes @cpu run what is claimed there, as far as the budget goes. What runs has priority. */
 static void update_cpu(unsigned int cpu)
 {
-	const bool usable = !pool_asleep && READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->online);
+	const bool usable = !pool_asleep && READ_ONCE(per_cpu_ptr(pmcx_cpu_states, cpu)->online);
 	struct perf_event *events[PMCX_NR_SLOTS];
 	u32 live = live_slots(cpu), claimed = 0, run = 0, hopeful = 0;
 	unsigned int slot, room = budget();
@@ -160,7 +159,7 @@ static void update_cpu(unsigned int cpu)
 		}
 	}
 	if (run != live)
-		run = pmcx_meter_connect(cpu, run, events) & ~BIT(PMCX_SLOT_CLOCK);
+		run = pmcx_cpu_connect(cpu, run, events) & ~BIT(PMCX_SLOT_CLOCK);
 	release_others(cpu, run);
 
 	live = run;
@@ -179,7 +178,7 @@ static void update_cpu(unsigned int cpu)
 		run |= BIT(slot);
 	}
 	if (run != live)
-		run = pmcx_meter_connect(cpu, run, events);
+		run = pmcx_cpu_connect(cpu, run, events);
 	release_others(cpu, run);
 	if (hopeful & ~run)
 		kthread_queue_delayed_work(repairer, &retry_work, RETRY_DELAY);
@@ -277,7 +276,7 @@ static int claim_slots(struct pmcx_claim *claim, const struct pmcx_spec *specs, 
 			entries[slot]->followers += claim->follows;
 		}
 		claim->slots |= BIT(slot);
-		claim->columns[i] = slot;
+		claim->slot_of[i] = slot;
 	}
 	if (claim->follows)
 		WRITE_ONCE(pmcx_task_slots, pmcx_task_slots | claim->slots);
@@ -287,22 +286,22 @@ static int claim_slots(struct pmcx_claim *claim, const struct pmcx_spec *specs, 
 /* A CPU that is offline, or is of the wrong type for an event, only marks the counts. */
 static int claim_cpu(struct pmcx_claim *claim, unsigned int cpu, struct pmcx_refusal *why)
 {
-	const struct pmcx_meter *meter = per_cpu_ptr(pmcx_meters, cpu);
+	const struct pmcx_cpu_state *state = per_cpu_ptr(pmcx_cpu_states, cpu);
 	const unsigned int epoch = pmcx_cpu_epoch(cpu);
 	unsigned int slot;
 
 	hold_cpu(claim, cpu);
-	if (!(claim->slots & ~READ_ONCE(meter->live)) || pool_asleep || !READ_ONCE(meter->online))
+	if (!(claim->slots & ~READ_ONCE(state->live)) || pool_asleep || !READ_ONCE(state->online))
 		return 0;
 
 	update_cpu(cpu);
 	for_each_slot(slot, claim->slots & ~live_slots(cpu)) {
 		const int err = entries[slot]->counters[cpu].err;
-		const u8 *column = memchr(claim->columns, slot, claim->nr_columns);
+		const u8 *first = memchr(claim->slot_of, slot, claim->nr_sums);
 
-		if (READ_ONCE(meter->online) && epoch == pmcx_cpu_epoch(cpu) &&
+		if (READ_ONCE(state->online) && epoch == pmcx_cpu_epoch(cpu) &&
 		    !(err == -ENOENT && entries[slot]->spec.only_pmu))
-			return pmcx_event_refuse(err, column - claim->columns, why);
+			return pmcx_event_refuse(err, first - claim->slot_of, why);
 	}
 	return 0;
 }
@@ -321,10 +320,10 @@ struct pmcx_claim *pmcx_claim_alloc(const struct pmcx_spec *specs, unsigned int 
 	claim->slots = BIT_ULL(PMCX_SLOT_NONE);
 	for (i = 0; i < nr; i++) {
 		claim->only_pmus[i] = specs[i].only_pmu;
-		claim->columns[i] = PMCX_SLOT_NONE;
+		claim->slot_of[i] = PMCX_SLOT_NONE;
 	}
-	claim->columns[nr] = PMCX_SLOT_CLOCK;
-	claim->nr_columns = nr + 1;
+	claim->slot_of[nr] = PMCX_SLOT_CLOCK;
+	claim->nr_sums = nr + 1;
 	return claim;
 }
 
@@ -417,7 +416,7 @@ static void queue_repair(struct irq_work *work)
 	kthread_queue_work(repairer, &repair_work);
 }
 
-void pmcx_pool_kick(void)
+void pmcx_pool_request_repair(void)
 {
 	irq_work_queue(&repair_irq);
 }
@@ -429,12 +428,12 @@ bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu)
 		return true;
 	if (cpumask_test_cpu(cpu, claim->allowed)) {
 		cpumask_set_cpu(cpu, claim->wanted);
-		pmcx_pool_kick();
+		pmcx_pool_request_repair();
 	}
 	return claim->follows;
 }
 
-static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
+static void power_changed(struct pmcx_power_notifier *notifier, bool asleep)
 {
 	mutex_lock(&pmcx_pool_lock);
 	pool_asleep = asleep;
@@ -442,7 +441,7 @@ static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
 	mutex_unlock(&pmcx_pool_lock);
 }
 
-static struct pmcx_power_notifier pool_watch;
+static struct pmcx_power_notifier pool_notifier;
 
 int __init pmcx_pool_init(void)
 {
@@ -456,13 +455,13 @@ int __init pmcx_pool_init(void)
 	kthread_init_work(&repair_work, repair);
 	kthread_init_delayed_work(&retry_work, repair);
 	repair_irq = IRQ_WORK_INIT_HARD(queue_repair);
-	pmcx_power_register(&pool_watch, power_changed);
+	pmcx_power_register(&pool_notifier, power_changed);
 	return 0;
 }
 
 void pmcx_pool_exit(void)
 {
-	pmcx_power_unregister(&pool_watch);
+	pmcx_power_unregister(&pool_notifier);
 	irq_work_sync(&repair_irq);
 	kthread_cancel_delayed_work_sync(&retry_work);
 	kthread_destroy_worker(repairer);

@@ -10,23 +10,23 @@ struct pmcx_spec;
 /**
  * struct pmcx_claim - one set's share of the pool
  * @slots: those that it uses
- * @nr_columns: one for each event, and last the clock
- * @columns: the slot of each; an event that the pool cannot run has the clock's
+ * @nr_sums: in its accounts: one for each event, and last the clock
+ * @slot_of: each of those; an event that the pool cannot run has the clock's
  * @only_pmus: of each event, as in struct pmcx_spec
  * @overwrite: the number of the last one before it was made
  * @follows: it is for tasks, and takes in any of @allowed where they turn up
  * @allowed: the CPUs that it may have
  * @cpus: where it holds counters
- * @wanted: @cpus and those about to be added; meters set bits atomically
+ * @wanted: @cpus and those about to be added; probes set bits atomically
  * @node: among all claims
  *
- * pmcx_pool_lock guards @cpus, @node and changes of @allowed. Meters reach the rest
+ * pmcx_pool_lock guards @cpus, @node and changes of @allowed. The switch probe reaches the rest
  * under RCU.
  */
 struct pmcx_claim {
 	u64 slots;
-	u32 nr_columns;
-	u8 columns[PMCX_MAX_EVENTS + 1];
+	u32 nr_sums;
+	u8 slot_of[PMCX_MAX_EVENTS + 1];
 	u16 only_pmus[PMCX_MAX_EVENTS];
 	u64 overwrite;
 	bool follows;
@@ -36,7 +36,7 @@ struct pmcx_claim {
 	struct list_head node;
 };
 
-/* Without counters. Its tallies only show how long tasks ran on cores that lack an event. */
+/* Without counters. Its accounts only show how long tasks ran on cores that lack an event. */
 struct pmcx_claim *pmcx_claim_alloc(const struct pmcx_spec *specs, unsigned int nr);
 
 /* @follow is NULL, or the CPUs to which the claim may follow its tasks. */
@@ -48,7 +48,7 @@ void pmcx_pool_release(struct pmcx_claim *claim);
 
 /* From any context. */
 bool pmcx_claim_extend(struct pmcx_claim *claim, unsigned int cpu);
-void pmcx_pool_kick(void);
+void pmcx_pool_request_repair(void);
 
 /* When this returns, the pool has given back what is over the budget. */
 void pmcx_pool_set_budget(u32 counters);

@@ -140,7 +140,7 @@ void pmcx_probes_put(struct pmcx_probe *probes)
 }
 
 /* A probe that does not come back for want of memory is tried again by its next user. */
-static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
+static void power_changed(struct pmcx_power_notifier *notifier, bool asleep)
 {
 	struct pmcx_probe *probe;
 
@@ -155,17 +155,17 @@ static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
 	mutex_unlock(&pmcx_probes_lock);
 }
 
-static struct pmcx_power_notifier probes_watch;
+static struct pmcx_power_notifier probes_notifier;
 
 /* Before the pool's, so that after a sleep the probes are back before its counters. */
 void __init pmcx_probes_init(void)
 {
-	pmcx_power_register(&probes_watch, power_changed);
+	pmcx_power_register(&probes_notifier, power_changed);
 }
 
 void pmcx_probes_exit(void)
 {
-	pmcx_power_unregister(&probes_watch);
+	pmcx_power_unregister(&probes_notifier);
 	flush_delayed_work(&pmcx_reaper);
 	tracepoint_synchronize_unregister();
 }

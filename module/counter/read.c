@@ -1,17 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading a set: its totals, or a table with a row for each line. */
+/* Reading a set: its totals, or a table with a row for each CPU or cgroup. */
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "core/compat.h"
+#include "core/cpuinfo.h"
 #include "core/request.h"
 #include "counter/counter.h"
+#include "counter/event.h"
 #include "counter/set.h"
+#include "counter/userpage.h"
+
+/*
+ * Counts that cannot be true. Some hypervisors offer counters that hold a value
+ * and never count, and firmware writes registers where no tracepoint sees it.
+ */
+
+/* No core event comes more often in a nanosecond: 128 FLOPs a cycle, at 8 GHz. */
+#define MAX_RATE	1024
+
+/* A count that has moved before may stand still for so long without a question. */
+#define PATIENCE_NS	NSEC_PER_MSEC
+
+/* Whether any code that runs in the event's modes makes it count. */
+static bool always_counts(const struct pmcx_event *event)
+{
+	const u32 config = event->config;
+
+	if (event->exclude & PMCX_EXCLUDE_HOST || event->type == PERF_TYPE_HW_CACHE)
+		return false;
+	if (event->type == PERF_TYPE_HARDWARE)
+		return config == PERF_COUNT_HW_INSTRUCTIONS || config == PERF_COUNT_HW_CPU_CYCLES;
+	return event->config == 0xc0 ||
+	       event->config == (pmcx_cpuinfo.vendor == PMCX_VENDOR_AMD ? 0x76 : 0x3c);
+}
+
+/* For a set whose tasks or CPUs have run. */
+static bool ran_in_modes_of(const struct pmcx_set *set, const struct pmcx_event *event)
+{
+	if (!(event->exclude & PMCX_EXCLUDE_KERNEL))
+		return true;
+	if (event->exclude & PMCX_EXCLUDE_USER)
+		return false;
+	return pmcx_set_is_own_thread(set) || (set->on_exec && list_empty(&set->tasks->head));
+}
+
+/* Runs a spare counter of the event's kind for a moment. False if there is none. */
+static bool spare_counter_is_stuck(const struct pmcx_set *set, const struct pmcx_spec *spec)
+{
+	const int cpu = raw_smp_processor_id();
+	/* A CPU's counter would push the caller's own aside; the first for any task is dear. */
+	const bool for_task = (!set->claim && set->target.task) ||
+			      pmcx_task_list_has(NULL, current);
+	struct perf_event_attr attr = { .size = sizeof(attr), .exclude_guest = 1 };
+	struct perf_event *event;
+	u64 value, enabled, running;
+
+	attr.config = pmcx_intel_fixed_counter(&spec->event) < 0 ?
+		      PERF_COUNT_HW_BRANCH_INSTRUCTIONS : PERF_COUNT_HW_INSTRUCTIONS;
+	if (pmcx_hybrid)
+		attr.config |= (u64)pmcx_core_pmu_of(cpu) << PMCX_CONFIG_PMU_SHIFT;
+	event = pmcx_event_create(&attr, for_task ? -1 : cpu, for_task ? current : NULL, NULL);
+	if (IS_ERR(event))
+		return false;
+	value = perf_event_read_value(event, &enabled, &running);
+	perf_event_release_kernel(event);
+	return running && running == enabled && !value;
+}
+
+/* @verdict is what a spare counter has shown during this read: negative until one has. */
+static noinline u32 judge(struct pmcx_set *set, unsigned int i, const struct pmcx_count *count,
+			  int *verdict)
+{
+	struct pmcx_progress *progress = &set->progress;
+	const struct pmcx_count *seen = &progress->seen[i];
+	const struct pmcx_spec *spec = &set->specs[i];
+	const s64 time = count->time_counted - seen->time_counted;
+	const s64 moved = count->value - seen->value;
+
+	if (spec->kind != PMCX_KIND_CORE || seen->status)
+		return 0;
+	/* A total is read a moment apart from its time. */
+	if (moved)
+		return moved / MAX_RATE > time + NSEC_PER_SEC ? PMCX_COUNT_OVERWRITTEN : 0;
+	if (time <= (count->value ? PATIENCE_NS : 0))
+		return 0;
+
+	if (!count->value && !count->status && always_counts(&spec->event) &&
+	    ran_in_modes_of(set, &spec->event))
+		return PMCX_COUNT_STUCK;
+	if (*verdict < 0 && !(progress->tried && time_before(jiffies, progress->tried + HZ))) {
+		progress->tried = jiffies;
+		*verdict = spare_counter_is_stuck(set, spec);
+	}
+	return *verdict > 0 ? PMCX_COUNT_STUCK : 0;
+}
+
+/* Judges the first row of @counts, which is the whole set, and marks every row. May sleep. */
+static void check_progress(struct pmcx_set *set, struct pmcx_count *counts, size_t nr_rows)
+{
+	struct pmcx_count *seen = set->progress.seen;
+	const unsigned int nr = set->nr_events;
+	int verdict = -1;
+	size_t i;
+
+	for (i = 0; i < nr; i++) {
+		const u64 moved = counts[i].value - seen[i].value;
+
+		if (unlikely(!moved || moved > (u64)MAX_RATE * NSEC_PER_SEC)) {
+			seen[i].status |= judge(set, i, &counts[i], &verdict);
+			set->progress.marked |= !!seen[i].status;
+		}
+		if (moved) {
+			seen[i].value = counts[i].value;
+			seen[i].time_counted = counts[i].time_counted;
+		}
+	}
+	if (likely(!set->progress.marked))
+		return;
+
+	pmcx_userpage_hide(set->userpage);
+	for (i = 0; i < nr_rows * nr; i++)
+		counts[i].status |= seen[i % nr].status;
+}
 
 /* Up to this many counts are made on the stack. */
 #define FEW_EVENTS	8
 
-static __always_inline int lock_and_sync(struct pmcx_set *set, struct pmcx_refusal *why)
+static int lock_and_sync(struct pmcx_set *set, struct pmcx_refusal *why)
 {
 	mutex_lock(&set->lock);
 	if (unlikely(set->revoked)) {
@@ -35,40 +151,28 @@ static noinline __cold void mark_partial(struct pmcx_count *count, u64 missed, s
 				 (missed > other_core + error ? PMCX_COUNT_SHARED : 0);
 }
 
-static __always_inline void read_cell(struct pmcx_count *count, const struct pmcx_cell *cell,
-				      u32 status, bool started, const struct pmcx_set *set)
+static void make_count(const struct pmcx_set *set, struct pmcx_count *count,
+		       struct pmcx_totals totals, u32 status)
 {
-	const struct pmcx_totals totals = pmcx_cell_totals(cell, started);
-
 	*count = (struct pmcx_count){
 		.value = totals.value,
 		.time_enabled = totals.enabled,
 		.time_counted = totals.enabled,
-		.status = status | cell->status,
+		.status = status,
 	};
 	if (unlikely((s64)totals.missed > 0))
 		mark_partial(count, totals.missed, totals.other_core, set);
 }
 
-static __always_inline void read_cells(const struct pmcx_set *set, const struct pmcx_cell *cells,
-				       struct pmcx_count *count, bool started)
+static void read_row(const struct pmcx_set *set, const struct pmcx_set_row *row,
+		     struct pmcx_count *counts)
 {
-	const struct pmcx_cell *cell = cells, *end = cells + set->nr_events;
+	const struct pmcx_row_count *from = row->counts, *end = from + set->nr_events;
+	const bool started = set->started;
 	const u32 status = set->status;
 
-	do {
-		read_cell(count++, cell, status, started, set);
-	} while (++cell != end);
-}
-
-/* The loop is compiled twice, without the test. */
-static __always_inline void read_line(const struct pmcx_set *set, const struct pmcx_line *line,
-				      struct pmcx_count *counts)
-{
-	if (likely(set->started))
-		read_cells(set, line->cells, counts, true);
-	else
-		read_cells(set, line->cells, counts, false);
+	for (; from != end; from++)
+		make_count(set, counts++, pmcx_count_totals(from, started), status | from->status);
 }
 
 /* A sum of parts that had gaps for both causes has both. */
@@ -81,8 +185,8 @@ static noinline __cold u32 add_marks(u32 sum, u32 part)
 	return shared && sum & PMCX_COUNT_OTHER_CORE ? sum | PMCX_COUNT_SHARED : sum;
 }
 
-static __always_inline void add_counts(struct pmcx_count *sum, const struct pmcx_count *part,
-				       unsigned long nr)
+static void add_counts(struct pmcx_count *sum, const struct pmcx_count *part,
+		       unsigned long nr)
 {
 	for (; nr; nr--, sum++, part++) {
 		sum->value += part->value;
@@ -93,78 +197,78 @@ static __always_inline void add_counts(struct pmcx_count *sum, const struct pmcx
 	}
 }
 
-static noinline void add_lower_lines(const struct pmcx_set *set, struct pmcx_count *counts)
+static noinline void add_lower_rows(const struct pmcx_set *set, struct pmcx_count *counts)
 {
 	struct pmcx_count *scratch = counts + set->nr_events;
-	const struct pmcx_line *line = &set->top;
+	const struct pmcx_set_row *row = &set->top;
 
-	list_for_each_entry_continue(line, &set->lines, node) {
-		read_line(set, line, scratch);
+	list_for_each_entry_continue(row, &set->rows, node) {
+		read_row(set, row, scratch);
 		add_counts(counts, scratch, set->nr_events);
 	}
 }
 
-/* @counts has room for two lines. */
-static __always_inline void sum_lines(struct pmcx_set *set, struct pmcx_count *counts)
+/* @counts has room for two rows. */
+static void sum_rows(struct pmcx_set *set, struct pmcx_count *counts)
 {
-	read_line(set, &set->top, counts);
-	if (!list_is_last(&set->top.node, &set->lines))
-		add_lower_lines(set, counts);
-	pmcx_progress_check(set, counts, 1);
+	read_row(set, &set->top, counts);
+	if (!list_is_last(&set->top.node, &set->rows))
+		add_lower_rows(set, counts);
+	check_progress(set, counts, 1);
 }
 
-static __always_inline int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
-				       struct pmcx_count *counts)
+static int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
+		       struct pmcx_count *counts)
 {
 	const int err = lock_and_sync(set, &request->header.refusal);
 
 	if (err)
 		return err;
-	sum_lines(set, counts);
+	sum_rows(set, counts);
 	mutex_unlock(&set->lock);
 
-	return _copy_to_user(u64_to_user_ptr(request->counts), counts,
-			     set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
+	return copy_to_user(u64_to_user_ptr(request->counts), counts,
+			    set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
 }
 
-/* The events of @line as one, each being its encoding for some type of core. */
-static struct pmcx_count merge_line(const struct pmcx_set *set, const struct pmcx_line *line)
+/* The events of @row as one, each being its encoding for some type of core. */
+static struct pmcx_count merge_row(const struct pmcx_set *set, const struct pmcx_set_row *row)
 {
-	struct pmcx_cell merged = {};
+	struct pmcx_totals merged = {};
+	u32 status = set->status;
 	struct pmcx_count count;
 	unsigned int i;
 
 	for (i = set->nr_events; i--;) {
-		const struct pmcx_totals totals = pmcx_cell_totals(&line->cells[i], set->started);
+		const struct pmcx_totals totals = pmcx_count_totals(&row->counts[i], set->started);
 
-		if (merged.offset.enabled)
-			pmcx_totals_merge(&merged.offset, &totals);
+		if (merged.enabled)
+			pmcx_totals_merge(&merged, &totals);
 		else
-			pmcx_totals_add(&merged.offset, &totals);
-		merged.status |= line->cells[i].status;
+			pmcx_totals_add(&merged, &totals);
+		status |= row->counts[i].status;
 	}
-	read_cell(&count, &merged, set->status, false, set);
-	if (set->nr_events > 1 && merged.offset.enabled)
+	make_count(set, &count, merged, status);
+	if (set->nr_events > 1 && merged.enabled)
 		count.status &= ~(PMCX_COUNT_OTHER_CORE | PMCX_COUNT_SHARED);
 	return count;
 }
 
-/* For a sampler's set that has not been shut. */
 void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count)
 {
 	struct pmcx_count totals[2 * PMCX_MAX_SAMPLED];
-	const struct pmcx_line *line;
+	const struct pmcx_set_row *row;
 	unsigned int i;
 
 	*count = (struct pmcx_count){};
 	mutex_lock(&set->lock);
 	set->ops->sync(set);
-	list_for_each_entry(line, &set->lines, node) {
-		const struct pmcx_count part = merge_line(set, line);
+	list_for_each_entry(row, &set->rows, node) {
+		const struct pmcx_count part = merge_row(set, row);
 
 		add_counts(count, &part, 1);
 	}
-	sum_lines(set, totals);
+	sum_rows(set, totals);
 	for (i = 0; i < set->nr_events; i++)
 		count->status |= set->progress.seen[i].status;
 	mutex_unlock(&set->lock);
@@ -197,24 +301,24 @@ struct table {
 
 static void measure_table(struct pmcx_set *set, struct table *table)
 {
-	struct pmcx_line *line;
+	struct pmcx_set_row *row;
 
 	/* Rows without a name share the empty one at the start. */
 	*table = (struct table){ .names_size = 1 };
-	list_for_each_entry(line, &set->lines, node) {
-		if (line->hidden)
+	list_for_each_entry(row, &set->rows, node) {
+		if (row->hidden)
 			continue;
-		line->row = table->nr_rows++;
-		if (line->name)
-			table->names_size += strlen(line->name) + 1;
+		row->index = table->nr_rows++;
+		if (row->name)
+			table->names_size += strlen(row->name) + 1;
 	}
 }
 
 static int fill_table(struct pmcx_set *set, struct table *table)
 {
 	const size_t nr = set->nr_events, nr_counts = nr * table->nr_rows;
-	const struct pmcx_line *line;
-	size_t row;
+	const struct pmcx_set_row *row;
+	size_t i;
 	char *name;
 
 	table->counts = kvmalloc(nr_counts * sizeof(*table->counts) +
@@ -227,26 +331,25 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 	name = table->names;
 	*name++ = '\0';
 
-	list_for_each_entry(line, &set->lines, node) {
-		const char *from = line->name;
+	list_for_each_entry(row, &set->rows, node) {
+		const char *from = row->name;
 
-		if (line->hidden)
+		if (row->hidden)
 			continue;
-		table->rows[line->row] = (struct pmcx_row){
-			.id = line->id,
-			.parent = line->parent ? line->parent->row : 0,
+		table->rows[row->index] = (struct pmcx_row){
+			.id = row->id,
+			.parent = row->parent ? row->parent->index : 0,
 			.name = from ? name - table->names : 0,
-			.flags = line->flags,
+			.flags = row->flags,
 		};
 		while (from && (*name++ = *from++))
 			;
-		read_line(set, line, &table->counts[line->row * nr]);
+		read_row(set, row, &table->counts[row->index * nr]);
 	}
 
-	for (row = table->nr_rows - 1; row; row--)
-		add_counts(&table->counts[table->rows[row].parent * nr], &table->counts[row * nr],
-			   nr);
-	pmcx_progress_check(set, table->counts, table->nr_rows);
+	for (i = table->nr_rows - 1; i; i--)
+		add_counts(&table->counts[table->rows[i].parent * nr], &table->counts[i * nr], nr);
+	check_progress(set, table->counts, table->nr_rows);
 	return 0;
 }
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A counter set's life: opening, starting, stopping, revocation and closing. */
+/* A counter set's life, and its descriptor. */
+#include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "core/client.h"
 #include "core/request.h"
-#include "counter/meter.h"
+#include "counter/counter.h"
 #include "counter/overwrite.h"
-#include "counter/page.h"
 #include "counter/set.h"
+#include "counter/switch.h"
+#include "counter/userpage.h"
 
 static const struct pmcx_scope_ops *const scopes[] = {
 	[PMCX_SCOPE_THREAD]	= &pmcx_task_scope,
@@ -22,21 +24,21 @@ static void set_started(struct pmcx_set *set, bool wanted)
 {
 	/* A counter that runs through a suspend is reset, which perf takes for a huge count. */
 	const bool started = wanted && !set->asleep;
-	struct pmcx_line *line;
+	struct pmcx_set_row *row;
 	unsigned int i;
 
-	pmcx_view_hide(set->view);
+	pmcx_userpage_hide(set->userpage);
 	set->ops->sync(set);
 
 	if (set->started != started) {
-		list_for_each_entry(line, &set->lines, node) {
+		list_for_each_entry(row, &set->rows, node) {
 			for (i = 0; i < set->nr_events; i++) {
-				struct pmcx_cell *cell = &line->cells[i];
+				struct pmcx_row_count *count = &row->counts[i];
 
 				if (started)
-					pmcx_totals_sub(&cell->offset, &cell->raw);
+					pmcx_totals_sub(&count->offset, &count->raw);
 				else
-					pmcx_totals_add(&cell->offset, &cell->raw);
+					pmcx_totals_add(&count->offset, &count->raw);
 			}
 		}
 	}
@@ -44,10 +46,10 @@ static void set_started(struct pmcx_set *set, bool wanted)
 	set->wanted = wanted;
 
 	if (started && !set->status && !set->progress.marked)
-		pmcx_view_show(set->view, set->top.cells);
+		pmcx_userpage_show(set->userpage, set->top.counts);
 }
 
-int pmcx_set_run(struct pmcx_set *set, bool started)
+static int set_run(struct pmcx_set *set, bool started)
 {
 	int err = 0;
 
@@ -60,9 +62,9 @@ int pmcx_set_run(struct pmcx_set *set, bool started)
 	return err;
 }
 
-static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
+static void power_changed(struct pmcx_power_notifier *notifier, bool asleep)
 {
-	struct pmcx_set *set = container_of(watch, struct pmcx_set, watch);
+	struct pmcx_set *set = container_of(notifier, struct pmcx_set, notifier);
 
 	mutex_lock(&set->lock);
 	if (!set->revoked && set->ops->power)
@@ -75,13 +77,13 @@ static void power_changed(struct pmcx_power_notifier *watch, bool asleep)
 	mutex_unlock(&set->lock);
 }
 
-static void revoke_view(struct pmcx_set *set)
+static void revoke_userpage(struct pmcx_set *set)
 {
-	if (set->revoked || !set->view)
+	if (set->revoked || !set->userpage)
 		return;
-	pmcx_view_hide(set->view);
+	pmcx_userpage_hide(set->userpage);
 	set->ops->sync(set);
-	pmcx_view_revoke(set->view);
+	pmcx_userpage_revoke(set->userpage);
 }
 
 /* Gives back every counter and probe. Nothing but the memory is left. */
@@ -90,7 +92,7 @@ void pmcx_set_shut(struct pmcx_set *set)
 	bool was_revoked;
 
 	mutex_lock(&set->lock);
-	revoke_view(set);
+	revoke_userpage(set);
 	was_revoked = set->revoked;
 	set->revoked = true;
 	mutex_unlock(&set->lock);
@@ -102,7 +104,7 @@ void pmcx_set_shut(struct pmcx_set *set)
 	if (set->claim)
 		pmcx_pool_release(set->claim);
 	if (set->follows_switches)
-		pmcx_meter_put_switches();
+		pmcx_switches_put();
 	if (set->follows_writes)
 		pmcx_overwrites_put();
 }
@@ -128,15 +130,42 @@ bool pmcx_set_may_rdpmc(const struct pmcx_set *set)
 }
 
 /* Keeps a set that is still allowed off the CPUs that its client has given up. */
-void pmcx_set_confine(struct pmcx_set *set)
+static void set_confine(struct pmcx_set *set)
 {
 	if (!set->claim || cpumask_subset(set->claim->allowed, set->object->client->cpus))
 		return;
 	mutex_lock(&set->lock);
-	revoke_view(set);
+	revoke_userpage(set);
 	if (!set->revoked)
 		pmcx_pool_confine(set->claim, set->object->client->cpus);
 	mutex_unlock(&set->lock);
+}
+
+__poll_t pmcx_set_poll(const struct pmcx_set *set, struct file *file, poll_table *wait)
+{
+	return set->tasks ? pmcx_task_list_poll(set->tasks, file, wait) : 0;
+}
+
+const struct pmcx_spec *pmcx_set_spec(const struct pmcx_set *set, unsigned int index)
+{
+	return &set->specs[index];
+}
+
+u32 pmcx_set_add_rights(struct pmcx_set *set, u32 rights)
+{
+	set->rights |= rights;
+	return set->rights;
+}
+
+const struct cpumask *pmcx_set_sample(struct pmcx_set *set, const struct pmcx_overflow *overflow)
+{
+	struct pmcx_target *target = &set->target;
+
+	set->overflow = overflow;
+	/* Tasks may move anywhere, but many machines have far fewer CPUs than are possible. */
+	cpumask_and(target->cpus, target->task ? cpu_possible_mask : target->cpus,
+		    cpu_present_mask);
+	return target->cpus;
 }
 
 static void set_free(struct rcu_head *rcu)
@@ -145,17 +174,17 @@ static void set_free(struct rcu_head *rcu)
 
 	if (set->ops)
 		set->ops->free(set);
-	pmcx_view_free(set->view);
+	pmcx_userpage_free(set->userpage);
 	kfree(set->claim);
 	kfree(set);
 }
 
 void pmcx_set_destroy(struct pmcx_set *set)
 {
-	if (set->watch.update)
-		pmcx_power_unregister(&set->watch);
+	if (set->notifier.update)
+		pmcx_power_unregister(&set->notifier);
 	pmcx_set_shut(set);
-	pmcx_view_close(set->view);
+	pmcx_userpage_close(set->userpage);
 	pmcx_target_destroy(&set->target);
 	call_rcu(&set->rcu, set_free);
 }
@@ -172,7 +201,7 @@ static int find_kind(const struct pmcx_set *set, enum pmcx_kind kind)
 
 int pmcx_set_follow_switches(struct pmcx_set *set, struct pmcx_refusal *why)
 {
-	const int err = pmcx_meter_get_switches(why);
+	const int err = pmcx_switches_get(why);
 
 	set->follows_switches = !err;
 	return err;
@@ -202,7 +231,7 @@ static int claim_pool(struct pmcx_set *set, struct pmcx_refusal *why)
 		return err;
 	if (other >= 0)
 		return pmcx_refuse(why, PMCX_REASON_NO_COUNTER, other, 0);
-	if (target->task && !pmcx_roster_sees_exits())
+	if (target->task && !pmcx_exits_are_seen())
 		return pmcx_refuse(why, PMCX_REASON_KERNEL_LACKS, PMCX_NO_INDEX, 0);
 
 	claim = pmcx_pool_claim(set->specs, set->nr_events, target->cpus,
@@ -284,7 +313,7 @@ int pmcx_set_begin(struct pmcx_set *set, const struct pmcx_set_open *request,
 		set_started(set, true);
 		mutex_unlock(&set->lock);
 	}
-	pmcx_power_register(&set->watch, power_changed);
+	pmcx_power_register(&set->notifier, power_changed);
 	return 0;
 }
 
@@ -313,17 +342,17 @@ struct pmcx_set *pmcx_set_create(struct pmcx_object *object, const struct pmcx_s
 	int err;
 
 	set = kzalloc(struct_size(set, specs, request->nr_events) +
-		      request->nr_events * (sizeof(*set->top.cells) + sizeof(*set->progress.seen)),
+		      request->nr_events * (sizeof(*set->top.counts) + sizeof(*set->progress.seen)),
 		      GFP_KERNEL_ACCOUNT);
 	if (!set)
 		return ERR_PTR(-ENOMEM);
 	mutex_init(&set->lock);
 	set->object = object;
 	set->nr_events = request->nr_events;
-	set->top.cells = (struct pmcx_cell *)(set->specs + set->nr_events);
-	set->progress.seen = (struct pmcx_count *)(set->top.cells + set->nr_events);
-	INIT_LIST_HEAD(&set->lines);
-	list_add(&set->top.node, &set->lines);
+	set->top.counts = (struct pmcx_row_count *)(set->specs + set->nr_events);
+	set->progress.seen = (struct pmcx_count *)(set->top.counts + set->nr_events);
+	INIT_LIST_HEAD(&set->rows);
+	list_add(&set->top.node, &set->rows);
 
 	err = pmcx_target_init(&set->target, object->client, request->scope, request->target,
 			       &request->cpus, why);
@@ -337,4 +366,122 @@ struct pmcx_set *pmcx_set_create(struct pmcx_object *object, const struct pmcx_s
 free_set:
 	kfree(set);
 	return ERR_PTR(err);
+}
+
+atomic_t pmcx_nr_sets;
+
+/* The file's private data is the set itself, which saves each read a step. */
+struct set_file {
+	struct pmcx_object object;
+	struct pmcx_set *set;
+};
+
+#define to_set_file(o)	container_of(o, struct set_file, object)
+
+long pmcx_set_start_ioctl(struct pmcx_set *set)
+{
+	return set_run(set, true);
+}
+
+long pmcx_set_stop_ioctl(struct pmcx_set *set)
+{
+	return set_run(set, false);
+}
+
+long pmcx_set_pooled_ioctl(struct pmcx_set *set)
+{
+	return !!set->claim;
+}
+
+static void set_recheck(struct pmcx_object *object)
+{
+	struct pmcx_set *set = to_set_file(object)->set;
+
+	if (pmcx_set_allowed(set))
+		set_confine(set);
+	else
+		pmcx_set_shut(set);
+}
+
+static void set_file_free(struct set_file *owner)
+{
+	if (owner->set)
+		pmcx_set_destroy(owner->set);
+	pmcx_object_free(&owner->object);
+	atomic_dec(&pmcx_nr_sets);
+}
+
+static int set_release(struct inode *inode, struct file *file)
+{
+	const struct pmcx_set *set = file->private_data;
+
+	pmcx_object_withdraw(set->object);
+	set_file_free(to_set_file(set->object));
+	return 0;
+}
+
+static int set_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	const struct pmcx_set *set = file->private_data;
+
+	if (!set->userpage || set->target.task != current || READ_ONCE(set->revoked))
+		return -ENODEV;
+	return pmcx_vma_prepare(vma, false) ?: pmcx_userpage_mmap(set->userpage, vma);
+}
+
+static __poll_t set_poll(struct file *file, poll_table *wait)
+{
+	return pmcx_set_poll(file->private_data, file, wait);
+}
+
+const struct file_operations pmcx_set_fops = {
+	.owner		= THIS_MODULE,
+	.release	= set_release,
+	.mmap		= set_mmap,
+	.poll		= set_poll,
+	.unlocked_ioctl	= pmcx_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};
+
+static bool flags_fit_scope(u32 flags, u32 scope)
+{
+	if (flags & PMCX_SET_NO_POOL && (flags & PMCX_SET_POOL_ONLY || scope == PMCX_SCOPE_CGROUP))
+		return false;
+	return (!(flags & PMCX_SET_ON_EXEC) || scope == PMCX_SCOPE_PROCESS) &&
+	       (!(flags & PMCX_SET_BY_PATH) || scope == PMCX_SCOPE_CGROUP) &&
+	       (!(flags & PMCX_SET_USER_READ) || scope == PMCX_SCOPE_THREAD);
+}
+
+static int set_open(struct set_file *owner, const struct pmcx_set_open *request,
+		    struct pmcx_refusal *why)
+{
+	struct pmcx_set *set = pmcx_set_create(&owner->object, request, why);
+
+	if (IS_ERR(set))
+		return PTR_ERR(set);
+	owner->set = set;
+	return pmcx_set_begin(set, request, why) ?:
+	       pmcx_object_install(&owner->object, set_recheck, "[pmcx-set]", &pmcx_set_fops, set);
+}
+
+long pmcx_set_open_ioctl(struct pmcx_client *client, struct pmcx_set_open *request)
+{
+	struct pmcx_refusal *why = &request->header.refusal;
+	struct set_file *owner;
+	int ret;
+
+	if (request->reserved || !request->nr_events ||
+	    !flags_fit_scope(request->header.flags, request->scope))
+		return -EINVAL;
+	if (request->nr_events > PMCX_MAX_EVENTS)
+		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_EVENTS);
+
+	owner = pmcx_object_alloc(sizeof(*owner), client, why);
+	if (IS_ERR(owner))
+		return PTR_ERR(owner);
+	atomic_inc(&pmcx_nr_sets);
+	ret = set_open(owner, request, why);
+	if (ret < 0)
+		set_file_free(owner);
+	return ret;
 }

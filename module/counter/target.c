@@ -8,8 +8,8 @@
 #include "core/client.h"
 #include "core/compat.h"
 #include "core/request.h"
-#include "counter/roster.h"
-#include "counter/target.h"
+#include "counter/set.h"
+#include "counter/task_list.h"
 
 static int no_process(struct pmcx_refusal *why)
 {
@@ -128,10 +128,10 @@ void pmcx_target_destroy(struct pmcx_target *target)
 	free_cpumask_var(target->cpus);
 }
 
-/* Takes references to at most @max live threads that are not on the roster yet. */
-static unsigned int find_strangers(const struct pmcx_target *target,
-				   const struct pmcx_roster *roster,
-				   struct task_struct **strangers, unsigned int max)
+/* Takes references to at most @max live threads that are not on the task list yet. */
+static unsigned int find_untracked(const struct pmcx_target *target,
+				   const struct pmcx_task_list *tasks,
+				   struct task_struct **untracked, unsigned int max)
 {
 	struct task_struct *thread;
 	unsigned int nr = 0;
@@ -140,41 +140,41 @@ static unsigned int find_strangers(const struct pmcx_target *target,
 	for_each_thread(target->task, thread) {
 		if (nr == max)
 			break;
-		if (!(thread->flags & PF_EXITING) && !pmcx_roster_has(roster, thread))
-			strangers[nr++] = get_task_struct(thread);
+		if (!(thread->flags & PF_EXITING) && !pmcx_task_list_has(tasks, thread))
+			untracked[nr++] = get_task_struct(thread);
 	}
 	rcu_read_unlock();
 	return nr;
 }
 
-/* A thread that is not yet a member can start another, so this goes round until none has. */
-static int attach_threads(struct pmcx_target *target, struct pmcx_roster *roster, bool on_exec,
+/* A thread that is not yet tracked can start another, so this goes round until none has. */
+static int attach_threads(struct pmcx_target *target, struct pmcx_task_list *tasks, bool on_exec,
 			  int (*attach)(struct task_struct *task, void *data), void *data)
 {
 	const unsigned int max = get_nr_threads(target->task) + 16;
-	struct task_struct **strangers;
+	struct task_struct **untracked;
 	unsigned int i, nr;
 	bool any = false;
 	int err = 0;
 
-	strangers = kvmalloc_array(max, sizeof(*strangers), GFP_KERNEL_ACCOUNT);
-	if (!strangers)
+	untracked = kvmalloc_array(max, sizeof(*untracked), GFP_KERNEL_ACCOUNT);
+	if (!untracked)
 		return -ENOMEM;
 
-	while (!err && (nr = find_strangers(target, roster, strangers, max))) {
+	while (!err && (nr = find_untracked(target, tasks, untracked, max))) {
 		for (i = 0; i < nr; i++) {
-			err = err ?: pmcx_roster_add(roster, strangers[i], on_exec) ?:
-			      attach(strangers[i], data);
+			err = err ?: pmcx_task_list_add(tasks, untracked[i], on_exec) ?:
+			      attach(untracked[i], data);
 			any |= !err;
 			if (err == -ESRCH || err == -EEXIST)
 				err = 0;
-			put_task_struct(strangers[i]);
+			put_task_struct(untracked[i]);
 			cond_resched();
 		}
 		if (!err && fatal_signal_pending(current))
 			err = -EINTR;
 	}
-	kvfree(strangers);
+	kvfree(untracked);
 	return err ?: any ? 0 : -ESRCH;
 }
 
@@ -186,7 +186,7 @@ static int refuse_attach(int err, struct pmcx_refusal *why)
 }
 
 int pmcx_target_attach(struct pmcx_target *target, const struct pmcx_client *client,
-		       struct pmcx_roster *roster, bool on_exec,
+		       struct pmcx_task_list *tasks, bool on_exec,
 		       int (*attach)(struct task_struct *task, void *data), void *data,
 		       struct pmcx_refusal *why)
 {
@@ -194,14 +194,14 @@ int pmcx_target_attach(struct pmcx_target *target, const struct pmcx_client *cli
 	int err;
 
 	if (target->scope == PMCX_SCOPE_THREAD)
-		return refuse_attach(pmcx_roster_add(roster, current, on_exec) ?:
+		return refuse_attach(pmcx_task_list_add(tasks, current, on_exec) ?:
 				     attach(current, data), why);
 
 	/* The process must not gain privilege between the check and the last thread. */
 	err = down_read_killable(exec_lock);
 	if (err)
 		return err;
-	err = check(target, client, why) ?: attach_threads(target, roster, on_exec, attach, data);
+	err = check(target, client, why) ?: attach_threads(target, tasks, on_exec, attach, data);
 	up_read(exec_lock);
 	return refuse_attach(err, why);
 }

@@ -5,11 +5,11 @@
 
 #include "core/compat.h"
 #include "core/request.h"
-#include "counter/cores.h"
 #include "counter/direct.h"
-#include "counter/meter.h"
+#include "counter/event.h"
 #include "counter/overwrite.h"
 #include "counter/set.h"
+#include "counter/switch.h"
 
 /* An event outside the pool on one CPU, and what its earlier counters had. */
 struct direct_counter {
@@ -17,8 +17,8 @@ struct direct_counter {
 	struct pmcx_totals banked;
 };
 
-struct cpu_line {
-	struct pmcx_line line;
+struct cpu_row {
+	struct pmcx_set_row base;
 	unsigned int epoch;
 	unsigned long read_here;	/* the direct events that its CPU has just read */
 	struct direct_counter *counters;
@@ -31,7 +31,7 @@ struct cpu_line {
  * @epoch: pmcx_hotplug_epoch() when those last got their counters
  * @asleep: they have none
  * @on_cores: not every event is an uncore one, so each CPU has some to read
- * @lines: by CPU; NULL outside the set
+ * @rows: by CPU; NULL outside the set
  */
 struct cpu_scope {
 	unsigned long direct;
@@ -39,7 +39,7 @@ struct cpu_scope {
 	unsigned int epoch;
 	bool asleep;
 	bool on_cores;
-	struct cpu_line *lines[];
+	struct cpu_row *rows[];
 };
 
 #define for_each_direct(i, scope)	for_each_set_bit(i, &(scope)->direct, PMCX_MAX_EVENTS)
@@ -60,9 +60,9 @@ static void retire(struct direct_counter *counter)
 static int create_counter(struct pmcx_set *set, unsigned int i, unsigned int cpu,
 			  struct cpumask *domains)
 {
-	struct cpu_line *line = ((struct cpu_scope *)set->state)->lines[cpu];
+	struct cpu_row *row = ((struct cpu_scope *)set->state)->rows[cpu];
 	const struct pmcx_spec *spec = &set->specs[i];
-	u32 *status = &line->line.cells[i].status;
+	u32 *status = &row->base.counts[i].status;
 	struct perf_event_attr attr;
 	struct perf_event *event;
 
@@ -79,14 +79,14 @@ static int create_counter(struct pmcx_set *set, unsigned int i, unsigned int cpu
 	if (spec->kind == PMCX_KIND_UNCORE) {
 		if (cpumask_test_and_set_cpu(pmcx_event_domain(event), domains)) {
 			perf_event_release_kernel(event);
-			if (!line->counters[i].banked.enabled)
+			if (!row->counters[i].banked.enabled)
 				*status |= PMCX_COUNT_ELSEWHERE;
 			return 0;
 		}
 		*status &= ~PMCX_COUNT_ELSEWHERE;
 		perf_event_enable(event);
 	}
-	line->counters[i].event = event;
+	row->counters[i].event = event;
 	return 0;
 }
 
@@ -99,7 +99,7 @@ static int update_event(struct pmcx_set *set, unsigned int i)
 	int err = 0;
 
 	for_each_cpu(cpu, set->target.cpus) {
-		struct direct_counter *counter = &scope->lines[cpu]->counters[i];
+		struct direct_counter *counter = &scope->rows[cpu]->counters[i];
 
 		if (counter->event && (scope->asleep || pmcx_event_is_dead(counter->event)))
 			retire(counter);
@@ -110,13 +110,13 @@ static int update_event(struct pmcx_set *set, unsigned int i)
 	if (!zalloc_cpumask_var(&domains, GFP_KERNEL))
 		return -ENOMEM;
 	for_each_cpu(cpu, set->target.cpus) {
-		const struct perf_event *event = scope->lines[cpu]->counters[i].event;
+		const struct perf_event *event = scope->rows[cpu]->counters[i].event;
 
 		if (event && pmcx_event_domain(event) < nr_cpu_ids)
 			cpumask_set_cpu(pmcx_event_domain(event), domains);
 	}
 	for_each_cpu_and(cpu, set->target.cpus, cpu_online_mask) {
-		if (!err && !scope->lines[cpu]->counters[i].event)
+		if (!err && !scope->rows[cpu]->counters[i].event)
 			err = create_counter(set, i, cpu, domains);
 		cond_resched();
 	}
@@ -136,29 +136,29 @@ static void cpu_power(struct pmcx_set *set, bool asleep)
 	scope->epoch = epoch;
 	for_each_direct(i, scope)
 		if (update_event(set, i))
-			set->top.cells[i].status |= PMCX_COUNT_MISSED;
+			set->top.counts[i].status |= PMCX_COUNT_MISSED;
 }
 
-static int add_line(struct pmcx_set *set, unsigned int cpu)
+static int add_row(struct pmcx_set *set, unsigned int cpu)
 {
 	struct cpu_scope *scope = set->state;
 	const size_t nr = set->nr_events;
-	struct cpu_line *line;
+	struct cpu_row *row;
 
-	line = kzalloc_node(sizeof(*line) + nr * sizeof(*line->line.cells) +
-			    (scope->direct ? nr : 0) * sizeof(*line->counters),
-			    GFP_KERNEL_ACCOUNT, cpu_to_node(cpu));
-	if (!line)
+	row = kzalloc_node(sizeof(*row) + nr * sizeof(*row->base.counts) +
+			   (scope->direct ? nr : 0) * sizeof(*row->counters),
+			   GFP_KERNEL_ACCOUNT, cpu_to_node(cpu));
+	if (!row)
 		return -ENOMEM;
 
-	line->epoch = pmcx_cpu_epoch(cpu);
-	line->line.parent = &set->top;
-	line->line.id = cpu;
-	line->line.hidden = !cpu_online(cpu);
-	line->line.cells = (struct pmcx_cell *)(line + 1);
-	line->counters = (struct direct_counter *)(line->line.cells + nr);
-	list_add_tail(&line->line.node, &set->lines);
-	scope->lines[cpu] = line;
+	row->epoch = pmcx_cpu_epoch(cpu);
+	row->base.parent = &set->top;
+	row->base.id = cpu;
+	row->base.hidden = !cpu_online(cpu);
+	row->base.counts = (struct pmcx_row_count *)(row + 1);
+	row->counters = (struct direct_counter *)(row->base.counts + nr);
+	list_add_tail(&row->base.node, &set->rows);
+	scope->rows[cpu] = row;
 	return 0;
 }
 
@@ -169,7 +169,7 @@ static int cpu_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 	unsigned int i, cpu;
 	int err;
 
-	scope = kzalloc(struct_size(scope, lines, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
+	scope = kzalloc(struct_size(scope, rows, nr_cpu_ids), GFP_KERNEL_ACCOUNT);
 	if (!scope)
 		return -ENOMEM;
 	set->state = scope;
@@ -181,7 +181,7 @@ static int cpu_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 	}
 
 	for_each_cpu(cpu, set->target.cpus) {
-		err = add_line(set, cpu);
+		err = add_row(set, cpu);
 		if (err)
 			return err;
 	}
@@ -194,39 +194,39 @@ static int cpu_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 	return 0;
 }
 
-static noinline void read_gap(const struct pmcx_set *set, struct cpu_line *line,
-			      const struct pmcx_meter *meter, unsigned int i)
+static noinline void read_gap(const struct pmcx_set *set, struct cpu_row *row,
+			      const struct pmcx_cpu_state *state, unsigned int i)
 {
-	const unsigned int slot = set->claim->columns[i];
-	const struct pmcx_gauge *gauge = &meter->gauges[slot];
-	struct pmcx_cell *cell = &line->line.cells[i];
+	const unsigned int slot = set->claim->slot_of[i];
+	const struct pmcx_cpu_counter *counter = &state->counters[slot];
+	struct pmcx_row_count *count = &row->base.counts[i];
 	const u32 pmu = set->specs[i].only_pmu;
 
-	cell->raw.missed = gauge->missed;
-	if (!(meter->live & BIT(slot)))
-		cell->raw.missed += cell->raw.enabled - gauge->died;
-	if (pmu && pmu != pmcx_core_pmu_of(line->line.id))
-		cell->raw.other_core = cell->raw.enabled;
-	if (gauge->overwrite > set->claim->overwrite)
-		cell->status |= PMCX_COUNT_OVERWRITTEN;
+	count->raw.missed = counter->missed;
+	if (!(state->live & BIT(slot)))
+		count->raw.missed += count->raw.enabled - counter->died;
+	if (pmu && pmu != pmcx_core_pmu_of(row->base.id))
+		count->raw.other_core = count->raw.enabled;
+	if (counter->overwrite > set->claim->overwrite)
+		count->status |= PMCX_COUNT_OVERWRITTEN;
 }
 
-static __always_inline void read_meter(const struct pmcx_set *set, struct cpu_line *line,
-				       const struct pmcx_meter *meter)
+static void read_cpu_state(const struct pmcx_set *set, struct cpu_row *row,
+			   const struct pmcx_cpu_state *state)
 {
 	const struct pmcx_claim *claim = set->claim;
-	struct pmcx_cell *cells = line->line.cells;
-	const u64 clock = pmcx_meter_clock(meter);
-	const bool all_live = !(claim->slots & ~meter->live);
+	struct pmcx_row_count *counts = row->base.counts;
+	const u64 clock = pmcx_cpu_clock(state);
+	const bool all_live = !(claim->slots & ~state->live);
 	unsigned long i = set->nr_events;
 
 	do {
-		const struct pmcx_gauge *gauge = &meter->gauges[claim->columns[--i]];
+		const struct pmcx_cpu_counter *counter = &state->counters[claim->slot_of[--i]];
 
-		cells[i].raw.value = gauge->offset + gauge->last;
-		cells[i].raw.enabled = clock;
-		if (unlikely(!all_live || cells[i].raw.missed != gauge->missed))
-			read_gap(set, line, meter, i);
+		counts[i].raw.value = counter->offset + counter->last;
+		counts[i].raw.enabled = clock;
+		if (unlikely(!all_live || counts[i].raw.missed != counter->missed))
+			read_gap(set, row, state, i);
 	} while (i);
 }
 
@@ -234,73 +234,73 @@ static void read_this_cpu(void *data)
 {
 	const struct pmcx_set *set = data;
 	const struct cpu_scope *scope = set->state;
-	struct cpu_line *line = scope->lines[smp_processor_id()];
+	struct cpu_row *row = scope->rows[smp_processor_id()];
 	const bool overwritten = scope->direct &&
-				 pmcx_last_overwrite_on(line->line.id) > scope->overwrite;
+				 pmcx_last_overwrite_on(row->base.id) > scope->overwrite;
 	unsigned int i;
 
 	if (set->claim) {
-		pmcx_meter_settle();
-		read_meter(set, line, this_cpu_ptr(pmcx_meters));
+		pmcx_cpu_flush();
+		read_cpu_state(set, row, this_cpu_ptr(pmcx_cpu_states));
 	}
 	for_each_direct(i, scope) {
-		struct perf_event *event = line->counters[i].event;
-		struct pmcx_cell *cell = &line->line.cells[i];
-		const bool running = event && pmcx_direct_read_here(event, &cell->raw);
+		struct perf_event *event = row->counters[i].event;
+		struct pmcx_row_count *count = &row->base.counts[i];
+		const bool running = event && pmcx_direct_read_here(event, &count->raw);
 
 		if (running)
-			line->read_here |= BIT(i);
+			row->read_here |= BIT(i);
 		if (event && set->specs[i].kind == PMCX_KIND_CORE &&
 		    (overwritten || (running && !pmcx_counter_is_intact(event))))
-			cell->status |= PMCX_COUNT_OVERWRITTEN;
+			count->status |= PMCX_COUNT_OVERWRITTEN;
 	}
 }
 
-static void mark_hotplug(const struct pmcx_set *set, struct cpu_line *line)
+static void mark_hotplug(const struct pmcx_set *set, struct cpu_row *row)
 {
 	unsigned int i;
 
-	line->line.hidden = false;
+	row->base.hidden = false;
 	for (i = 0; i < set->nr_events; i++)
-		line->line.cells[i].status |= PMCX_COUNT_OFFLINE;
+		row->base.counts[i].status |= PMCX_COUNT_OFFLINE;
 }
 
-static void read_direct(const struct cpu_scope *scope, struct cpu_line *line)
+static void read_direct(const struct cpu_scope *scope, struct cpu_row *row)
 {
 	unsigned int i;
 
 	for_each_direct(i, scope) {
-		const struct direct_counter *counter = &line->counters[i];
-		struct pmcx_totals *raw = &line->line.cells[i].raw;
+		const struct direct_counter *counter = &row->counters[i];
+		struct pmcx_totals *raw = &row->base.counts[i].raw;
 
 		if (!counter->event)
 			*raw = (struct pmcx_totals){};
-		else if (!(line->read_here & BIT(i)))
+		else if (!(row->read_here & BIT(i)))
 			*raw = pmcx_direct_read(counter->event);
 		pmcx_totals_add(raw, &counter->banked);
 	}
-	line->read_here = 0;
+	row->read_here = 0;
 }
 
 static void cpu_sync(struct pmcx_set *set)
 {
 	struct cpu_scope *scope = set->state;
-	struct pmcx_line *next = &set->top;
+	struct pmcx_set_row *next = &set->top;
 
 	cpus_read_lock();
 	if (scope->on_cores)
 		on_each_cpu_mask(set->target.cpus, read_this_cpu, set, true);
 
-	list_for_each_entry_continue(next, &set->lines, node) {
-		struct cpu_line *line = container_of(next, struct cpu_line, line);
+	list_for_each_entry_continue(next, &set->rows, node) {
+		struct cpu_row *row = container_of(next, struct cpu_row, base);
 		const unsigned int cpu = next->id;
 
-		if (unlikely(line->epoch != pmcx_cpu_epoch(cpu)))
-			mark_hotplug(set, line);
+		if (unlikely(row->epoch != pmcx_cpu_epoch(cpu)))
+			mark_hotplug(set, row);
 		if (unlikely(!cpu_online(cpu)) && set->claim)
-			read_meter(set, line, per_cpu_ptr(pmcx_meters, cpu));
+			read_cpu_state(set, row, per_cpu_ptr(pmcx_cpu_states, cpu));
 		if (scope->direct)
-			read_direct(scope, line);
+			read_direct(scope, row);
 	}
 	cpus_read_unlock();
 }
@@ -313,12 +313,12 @@ static void cpu_close(struct pmcx_set *set)
 	if (!scope)
 		return;
 	for_each_cpu(cpu, set->target.cpus) {
-		struct cpu_line *line = scope->lines[cpu];
+		struct cpu_row *row = scope->rows[cpu];
 
 		for_each_direct(i, scope)
-			if (line && line->counters[i].event)
-				perf_event_release_kernel(line->counters[i].event);
-		kfree(line);
+			if (row && row->counters[i].event)
+				perf_event_release_kernel(row->counters[i].event);
+		kfree(row);
 		cond_resched();
 	}
 }

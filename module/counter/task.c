@@ -3,11 +3,11 @@
 #include <linux/slab.h>
 
 #include "core/deferred.h"
+#include "counter/account.h"
 #include "counter/direct.h"
 #include "counter/overwrite.h"
-#include "counter/page.h"
 #include "counter/set.h"
-#include "counter/tally.h"
+#include "counter/userpage.h"
 
 /* Outside the pool, a thread's counters: by event, then by PMU. Its children inherit them. */
 struct thread_counters {
@@ -19,18 +19,18 @@ struct thread_counters {
 /**
  * struct task_scope - the state of such a set
  * @set: it belongs to
- * @roster: its tasks, and their tally if there is a claim
+ * @tasks: its tasks, and their account if there is a claim
  * @timing: outside the pool, a claim without counters if an event is for one type of core
  * @threads: outside the pool, a struct thread_counters for each that it began with;
  *	under the set's lock
- * @overdrawn: takes the counters away once their copies are past the quota
+ * @over_quota: takes the counters away once their copies are past the quota
  */
 struct task_scope {
 	struct pmcx_set *set;
-	struct pmcx_roster roster;
+	struct pmcx_task_list tasks;
 	struct pmcx_claim *timing;
 	struct list_head threads;
-	struct pmcx_deferred overdrawn;
+	struct pmcx_deferred over_quota;
 };
 
 struct attachment {
@@ -40,12 +40,12 @@ struct attachment {
 };
 
 /* A task that is running has had no snapshot taken for it yet. */
-static int attach_tally(struct task_struct *task, void *data)
+static int attach_account(struct task_struct *task, void *data)
 {
 	const struct attachment *to = data;
 
 	if (!to->on_exec && READ_ONCE(task->on_rq))
-		smp_call_function_single(task_cpu(task), pmcx_meter_settle_ipi, NULL, true);
+		smp_call_function_single(task_cpu(task), pmcx_cpu_flush_ipi, NULL, true);
 	return 0;
 }
 
@@ -86,7 +86,7 @@ static int attach_direct(struct task_struct *task, void *data)
 {
 	const struct attachment *to = data;
 	struct task_scope *scope = to->set->state;
-	const unsigned int nr = scope->roster.nr_counters;
+	const unsigned int nr = scope->tasks.nr_counters;
 	struct thread_counters *thread;
 	int err;
 
@@ -105,7 +105,7 @@ static int attach_direct(struct task_struct *task, void *data)
 	mutex_lock(&to->set->lock);
 	list_add(&thread->node, &scope->threads);
 	mutex_unlock(&to->set->lock);
-	return scope->timing ? attach_tally(task, data) : 0;
+	return scope->timing ? attach_account(task, data) : 0;
 }
 
 static void release_threads(struct task_scope *scope)
@@ -123,14 +123,14 @@ static void release_threads(struct task_scope *scope)
  * perf copies a task's counters at each fork, charges the memory to nobody, and
  * cannot be told to stop. So the counting ends here, and the totals stay.
  */
-static void end_overdraft(struct work_struct *work)
+static void stop_over_quota(struct work_struct *work)
 {
-	struct task_scope *scope = container_of(work, struct task_scope, overdrawn.work);
+	struct task_scope *scope = container_of(work, struct task_scope, over_quota.work);
 
 	mutex_lock(&scope->set->lock);
 	scope->set->ops->sync(scope->set);
 	release_threads(scope);
-	pmcx_roster_stop_inheriting(&scope->roster);
+	pmcx_task_list_stop_inheriting(&scope->tasks);
 	mutex_unlock(&scope->set->lock);
 }
 
@@ -140,13 +140,13 @@ static int open_direct(struct pmcx_set *set, struct task_scope *scope, struct pm
 	unsigned int i;
 
 	for (i = 0; i < set->nr_events; i++) {
-		scope->roster.nr_counters += set->specs[i].nr_pmus;
+		scope->tasks.nr_counters += set->specs[i].nr_pmus;
 		one_type |= !!set->specs[i].only_pmu;
 	}
 	if (set->object->usage) {
-		pmcx_deferred_init(&scope->overdrawn, end_overdraft);
-		scope->roster.payer = set->object;
-		scope->roster.overdrawn = &scope->overdrawn;
+		pmcx_deferred_init(&scope->over_quota, stop_over_quota);
+		scope->tasks.payer = set->object;
+		scope->tasks.over_quota = &scope->over_quota;
 	}
 	if (!one_type)
 		return 0;
@@ -154,28 +154,28 @@ static int open_direct(struct pmcx_set *set, struct task_scope *scope, struct pm
 	/* perf's times do not tell the other type of core from the want of a counter. */
 	scope->timing = pmcx_claim_alloc(set->specs, set->nr_events);
 	if (scope->timing)
-		scope->roster.tally = pmcx_tally_alloc(scope->timing, false, GFP_KERNEL_ACCOUNT);
-	return scope->roster.tally ? pmcx_set_follow_switches(set, why) : -ENOMEM;
+		scope->tasks.account = pmcx_account_alloc(scope->timing, false, GFP_KERNEL_ACCOUNT);
+	return scope->tasks.account ? pmcx_set_follow_switches(set, why) : -ENOMEM;
 }
 
 static int open_pooled(struct pmcx_set *set, u32 flags)
 {
 	struct task_scope *scope = set->state;
-	struct pmcx_view *view = NULL;
-	struct pmcx_tally *tally;
+	struct pmcx_userpage *userpage = NULL;
+	struct pmcx_account *account;
 
-	tally = pmcx_tally_alloc(set->claim, set->target.scope == PMCX_SCOPE_THREAD,
-				 GFP_KERNEL_ACCOUNT);
-	if (!tally)
+	account = pmcx_account_alloc(set->claim, set->target.scope == PMCX_SCOPE_THREAD,
+				     GFP_KERNEL_ACCOUNT);
+	if (!account)
 		return -ENOMEM;
-	scope->roster.tally = tally;
+	scope->tasks.account = account;
 
 	if (flags & PMCX_SET_USER_READ && pmcx_set_may_rdpmc(set))
-		view = pmcx_view_open(tally, set->specs);
-	if (IS_ERR(view))
-		return PTR_ERR(view);
-	set->view = view;
-	tally->view = view;
+		userpage = pmcx_userpage_open(account, set->specs);
+	if (IS_ERR(userpage))
+		return PTR_ERR(userpage);
+	set->userpage = userpage;
+	account->userpage = userpage;
 	return 0;
 }
 
@@ -190,60 +190,60 @@ static int task_open(struct pmcx_set *set, const struct pmcx_set_open *request,
 		return -ENOMEM;
 	INIT_LIST_HEAD(&scope->threads);
 	scope->set = set;
-	scope->roster.inherit = set->target.scope == PMCX_SCOPE_PROCESS;
+	scope->tasks.inherit = set->target.scope == PMCX_SCOPE_PROCESS;
 	set->state = scope;
 
 	if (set->claim)
 		err = open_pooled(set, request->header.flags);
 	else
 		err = open_direct(set, scope, why);
-	err = err ?: pmcx_roster_init(&scope->roster, why);
+	err = err ?: pmcx_task_list_init(&scope->tasks, why);
 	if (err)
 		return err;
-	set->roster = &scope->roster;
+	set->tasks = &scope->tasks;
 
-	err = pmcx_target_attach(&set->target, set->object->client, set->roster, to.on_exec,
-				 set->claim ? attach_tally : attach_direct, &to, why);
+	err = pmcx_target_attach(&set->target, set->object->client, set->tasks, to.on_exec,
+				 set->claim ? attach_account : attach_direct, &to, why);
 	if (err || set->claim)
 		return err;
 	/* What perf found when it first programmed the PMU was from before. */
-	WRITE_ONCE(scope->roster.overwritten, false);
-	/* Counters made after end_overdraft() would be inherited unseen. */
-	if (scope->roster.payer && READ_ONCE(scope->roster.status) & PMCX_COUNT_MISSED)
+	WRITE_ONCE(scope->tasks.overwritten, false);
+	/* Counters made after stop_over_quota() would be inherited unseen. */
+	if (scope->tasks.payer && READ_ONCE(scope->tasks.status) & PMCX_COUNT_MISSED)
 		return pmcx_object_refuse(PMCX_QUOTA_INHERITED, why);
 
 	/* A task born meanwhile may have inherited only some of its parent's counters. */
 	mutex_lock(&set->lock);
-	if (READ_ONCE(scope->roster.births))
+	if (READ_ONCE(scope->tasks.births))
 		set->status |= PMCX_COUNT_MISSED;
 	mutex_unlock(&set->lock);
 	return 0;
 }
 
-static bool runs_a_member(int cpu, void *roster)
+static bool runs_a_tracked_task(int cpu, void *tasks)
 {
-	const struct task_struct *task = READ_ONCE(per_cpu_ptr(pmcx_meters, cpu)->task);
+	const struct task_struct *task = READ_ONCE(per_cpu_ptr(pmcx_cpu_states, cpu)->task);
 
-	return task && pmcx_roster_has(roster, task);
+	return task && pmcx_task_list_has(tasks, task);
 }
 
-static bool halted_a_member(int cpu, void *roster)
+static bool halted_a_tracked_task(int cpu, void *tasks)
 {
 	const struct task_struct *task = pmcx_halted_task(cpu);
 
-	return task && pmcx_roster_has(roster, task);
+	return task && pmcx_task_list_has(tasks, task);
 }
 
 static noinline void sync_pooled(struct pmcx_set *set, struct task_scope *scope)
 {
-	struct pmcx_tally *tally = scope->roster.tally;
+	struct pmcx_account *account = scope->tasks.account;
 	unsigned int cpu;
 
-	on_each_cpu_cond(runs_a_member, pmcx_meter_settle_ipi, &scope->roster, true);
-	pmcx_tally_read(tally, set->top.cells);
-	if (tally->cpu_sums)
+	on_each_cpu_cond(runs_a_tracked_task, pmcx_cpu_flush_ipi, &scope->tasks, true);
+	pmcx_account_read(account, set->top.counts);
+	if (account->cpu_sums)
 		for_each_possible_cpu(cpu)
-			pmcx_tally_add_cpu(tally, cpu, set->top.cells);
+			pmcx_account_add_cpu(account, cpu, set->top.counts);
 }
 
 static struct pmcx_totals read_counter(const struct pmcx_set *set, struct perf_event *event)
@@ -276,7 +276,7 @@ static void add_thread(struct pmcx_set *set, const struct thread_counters *threa
 
 			pmcx_totals_merge(&sum, &other);
 		}
-		pmcx_totals_add(&set->top.cells[i].raw, &sum);
+		pmcx_totals_add(&set->top.counts[i].raw, &sum);
 	}
 }
 
@@ -289,21 +289,21 @@ static void mark_overwritten(struct pmcx_set *set, struct task_scope *scope)
 		pmcx_check_halted(NULL);
 		local_irq_enable();
 	} else {
-		on_each_cpu_cond(halted_a_member, pmcx_check_halted, &scope->roster, true);
+		on_each_cpu_cond(halted_a_tracked_task, pmcx_check_halted, &scope->tasks, true);
 	}
-	for (i = 0; READ_ONCE(scope->roster.overwritten) && i < set->nr_events; i++)
+	for (i = 0; READ_ONCE(scope->tasks.overwritten) && i < set->nr_events; i++)
 		if (set->specs[i].kind == PMCX_KIND_CORE)
-			set->top.cells[i].status |= PMCX_COUNT_OVERWRITTEN;
+			set->top.counts[i].status |= PMCX_COUNT_OVERWRITTEN;
 }
 
 static void add_other_cores(struct pmcx_set *set, struct task_scope *scope)
 {
-	const struct pmcx_gap *gaps = scope->roster.tally->gaps;
+	const struct pmcx_gap *gaps = scope->tasks.account->gaps;
 	unsigned int i;
 
-	on_each_cpu_cond(runs_a_member, pmcx_meter_settle_ipi, &scope->roster, true);
+	on_each_cpu_cond(runs_a_tracked_task, pmcx_cpu_flush_ipi, &scope->tasks, true);
 	for (i = 0; i < set->nr_events; i++)
-		set->top.cells[i].raw.other_core = atomic64_read(&gaps[i].other_core);
+		set->top.counts[i].raw.other_core = atomic64_read(&gaps[i].other_core);
 }
 
 static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
@@ -314,7 +314,7 @@ static noinline void sync_direct(struct pmcx_set *set, struct task_scope *scope)
 	if (list_empty(&scope->threads))
 		return;
 	for (i = 0; i < set->nr_events; i++)
-		set->top.cells[i].raw = (struct pmcx_totals){};
+		set->top.counts[i].raw = (struct pmcx_totals){};
 	list_for_each_entry(thread, &scope->threads, node) {
 		add_thread(set, thread);
 		cond_resched();
@@ -333,26 +333,26 @@ static void task_sync(struct pmcx_set *set)
 		sync_direct(set, scope);
 	} else if (pmcx_set_is_own_thread(set)) {
 		local_irq_disable();
-		pmcx_meter_settle();
-		if (set->view)
-			pmcx_page_enter(current);
+		pmcx_cpu_flush();
+		if (set->userpage)
+			pmcx_userpages_enter(current);
 		local_irq_enable();
-		pmcx_tally_read(scope->roster.tally, set->top.cells);
+		pmcx_account_read(scope->tasks.account, set->top.counts);
 	} else {
 		sync_pooled(set, scope);
 	}
-	set->status |= READ_ONCE(scope->roster.status);
+	set->status |= READ_ONCE(scope->tasks.status);
 }
 
 static void task_close(struct pmcx_set *set)
 {
 	struct task_scope *scope = set->state;
 
-	if (!set->roster)
+	if (!set->tasks)
 		return;
-	pmcx_roster_destroy(set->roster);
-	if (scope->roster.payer)
-		pmcx_deferred_flush(&scope->overdrawn);
+	pmcx_task_list_destroy(set->tasks);
+	if (scope->tasks.payer)
+		pmcx_deferred_flush(&scope->over_quota);
 	release_threads(scope);
 }
 
@@ -362,7 +362,7 @@ static void task_free(struct pmcx_set *set)
 
 	if (!scope)
 		return;
-	pmcx_tally_free(scope->roster.tally);
+	pmcx_account_free(scope->tasks.account);
 	kfree(scope->timing);
 	kfree(scope);
 }
