@@ -20,7 +20,7 @@ HELPERS := $(OUTPUT)/obj/helpers.a
 LDLIBS += $(HELPERS) $(if $(wildcard $(BUILD)/libpmcx-events.so),-lpmcx-events) -lpmcx -lm
 
 # The sources are in folders by subject. The tests all run in one directory.
-SOURCES := $(wildcard *_test.c */*_test.c */*_test.sh)
+SOURCES := $(wildcard */*_test.c */*_test.sh)
 vpath %_test.c $(sort $(dir $(SOURCES)))
 vpath %_test.sh $(sort $(dir $(SOURCES)))
 
@@ -39,7 +39,7 @@ $(TEST_GEN_FILES): support ;
 # The directory that the tests run in: links to the sources and to the product.
 support: $(WORKLOADS) | dirs
 	$(Q)find $(OUTPUT) -xtype l -delete
-	$(Q)ln -sf $(wildcard $(addprefix $(BUILD)/,pmcx pmcx-* libexec lib*.so*)) $(OUTPUT)/bin
+	$(Q)ln -sf $(wildcard $(addprefix $(BUILD)/,pmcx libexec lib*.so*)) $(OUTPUT)/bin
 	$(Q)ln -sf $(abspath $(wildcard lib/*.sh)) $(KSELFTEST)/kselftest/ktap_helpers.sh \
 		$(OUTPUT)/lib
 	$(Q)ln -sf $(abspath run settings $(wildcard data)) $(TOP)/docs $(TEST_FILES) \

@@ -12,12 +12,3 @@ shopt -u nullglob inherit_errexit
 test_dir=$TOP/build/selftests
 # shellcheck source=selftests/lib/test.sh
 . "$TOP/selftests/lib/test.sh"
-
-# c_blocks DIR PAGE...: write each block of C in the Markdown to DIR/PAGE:LINE.c.
-c_blocks()
-{
-	awk -v dir="$1" '
-		/^```/ { block = "" }
-		block { print >block }
-		/^```c$/ { block = FILENAME ":" FNR ".c"; sub(/.*\//, dir "/", block) }' "${@:2}"
-}
