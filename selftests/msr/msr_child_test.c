@@ -172,4 +172,67 @@ TEST_F(job, descendants_are_limited_in_depth_and_number)
 	ASSERT_DONE(open_in(self->dev, O_RDWR));
 }
 
+static uint64_t id_of(int dev)
+{
+	struct pmcx_info info;
+
+	return pmcx_info(dev, &info) ? 0 : info.id;
+}
+
+static bool fdinfo_has(int fd, const char *lines)
+{
+	char text[512] = "";
+
+	sprintf(text, "/proc/self/fdinfo/%d", fd);
+	return read(open(text, O_RDONLY), text, sizeof(text) - 1) > 0 && strstr(text, lines);
+}
+
+TEST_F(job, a_child_may_have_fewer_rights_and_cpus)
+{
+	struct pmcx_child_open open = {
+		.header.size = sizeof(open), .cpus = { (uintptr_t)&second_cpu, sizeof(second_cpu) },
+		.without = PMCX_RIGHT_KERNEL,
+	};
+	const int child = ioctl(self->dev, PMCX_CHILD_OPEN, &open);
+	char lines[128];
+
+	ASSERT_DONE(pmcx_msr_write(child, 1, PSTATE_CTL, 1, 7, 0));
+	EXPECT_DENIED(NARROWED, pmcx_msr_write(child, 0, PSTATE_CTL, 1, 7, 0));
+	EXPECT_DENIED(NARROWED, load_rules(child, NULL, 0));
+	ASSERT_DONE(pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, 0));
+	sprintf(lines, "pmcx-client:\t%lu\npmcx-parent:\t%lu\npmcx-rights:\t0x2\npmcx-cpus:\t1\n",
+		id_of(child), id_of(self->dev));
+	EXPECT_TRUE(fdinfo_has(child, lines));
+}
+
+TEST_F(job, an_id_tells_apart_two_holders_in_one_process)
+{
+	const int first = pmcx_open(O_RDWR), second = pmcx_open(O_RDWR);
+	struct pmcx_hold_revoke revoke = { .header.size = sizeof(revoke), .id = id_of(second) };
+	struct pmcx_hold holds[2];
+	struct pmcx_hold_list list = {
+		.header.size = sizeof(list), .holds = (uintptr_t)holds, .nr_holds = 2,
+		.hold_size = sizeof(*holds),
+	};
+
+	ASSERT_DONE(pmcx_msr_write(first, 0, PSTATE_CTL, 1, 7, 0));
+	ASSERT_DONE(pmcx_msr_write(second, 1, PSTATE_CTL, 2, 7, 0));
+	ASSERT_EQ(0, ioctl(self->dev, PMCX_HOLD_LIST, &list));
+	EXPECT_EQ(id_of(first), holds[0].id);
+	EXPECT_EQ(id_of(second), holds[1].id);
+
+	ASSERT_EQ(0, ioctl(self->dev, PMCX_HOLD_REVOKE, &revoke));
+	EXPECT_EQ(1U, peek(0, PSTATE_CTL));
+	EXPECT_EQ(0U, peek(1, PSTATE_CTL));
+	EXPECT_EQ(ESRCH, ioctl(self->dev, PMCX_HOLD_REVOKE, &revoke) < 0 ? errno : 0);
+}
+
+TEST_F(job, a_batch_shows_what_it_is)
+{
+	struct pmcx_batch *batch = pmcx_batch_open(self->dev, OPS({ TSC, 0 }, { TSC, 2 }), 0);
+
+	ASSERT_MADE(batch);
+	EXPECT_TRUE(fdinfo_has(pmcx_batch_fd(batch), "pmcx-ops:\t2\npmcx-cpus:\t0,2\n"));
+}
+
 TEST_HARNESS_MAIN

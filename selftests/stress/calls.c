@@ -72,6 +72,9 @@ static void spoil(const struct request_type *type)
 		else
 			spoil_word(&request->arg, type->size + 8);
 	} while (one_in(3));
+	/* The mappings are inspected by the usual size of a result. */
+	if (type->makes == BATCH && request->arg.batch.result_size <= PMCX_MAX_ELEMENT_SIZE)
+		request->arg.batch.result_size %= sizeof(uint64_t);
 }
 
 static void call(void)

@@ -46,18 +46,23 @@ static void expect_zeroes(const char *what, const void *start, const void *end)
 		expect_zero(what, *word);
 }
 
+static uint32_t unexplained(const struct pmcx_count *count)
+{
+	return count->status ? 0 : count->incidents;
+}
+
 static void inspect_reserved(const struct request_type *type, const struct request *reply)
 {
 	if (type->command == PMCX_INFO)
-		expect_zero(type->name, reply->arg.info.reserved);
+		expect_zero(type->name, reply->arg.info.abi > PMCX_ABI);
 	if (type->command == PMCX_STREAM_TOTALS)
 		expect_zero(type->name,
-			    reply->arg.totals.reserved | reply->arg.totals.count.reserved);
+			    reply->arg.totals.reserved | unexplained(&reply->arg.totals.count));
 	if (type->command != PMCX_SET_READ && type->command != PMCX_SET_ROWS)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(reply->out.counts); i++)
 		expect_zero(type->name,
-			    reply->out.counts[i].reserved | reply->out.rows[i % ROOM].reserved);
+			    unexplained(&reply->out.counts[i]) | reply->out.rows[i % ROOM].reserved);
 }
 
 bool has_output(const struct request_type *type)

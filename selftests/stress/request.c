@@ -3,6 +3,8 @@
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "request.h"
 
@@ -77,6 +79,9 @@ static uint64_t pointer(const void *address)
 	return (uintptr_t)address;
 }
 
+/* The size of an element, or 0 for its first. Damage to the request brings the other ones. */
+#define SOME_SIZE(array)	(below(2) * (uint32_t)sizeof(*(array)))
+
 static struct pmcx_cpumask some_cpus(struct request *request)
 {
 	request->cpus = 1 + below((1U << nr_cpus()) - 1);
@@ -113,6 +118,10 @@ static struct pmcx_msr_op some_op(unsigned int choices, bool write)
 static void fill_child(struct request *request, const struct surroundings *around)
 {
 	request->arg.header.flags = one_in(8) ? PMCX_CHILD_READ_ONLY : below(2) * PMCX_CHILD_BORROW;
+	if (one_in(4)) {
+		request->arg.child.cpus = some_cpus(request);
+		request->arg.child.without = below(8);
+	}
 }
 
 static void fill_uptime(struct request *request, const struct surroundings *around)
@@ -152,18 +161,22 @@ static void fill_batch(struct request *request, const struct surroundings *aroun
 	}
 	request->arg.batch.ops = pointer(request->ops);
 	request->arg.batch.nr_ops = count;
+	request->arg.batch.op_size = SOME_SIZE(request->ops);
 }
 
 static void fill_holds(struct request *request, const struct surroundings *around)
 {
 	request->arg.holds.holds = pointer(request->out.holds);
 	request->arg.holds.nr_holds = below(ROOM);
+	request->arg.holds.hold_size = SOME_SIZE(request->out.holds);
 }
 
 static void fill_revoke(struct request *request, const struct surroundings *around)
 {
 	if (one_in(2))
 		request->arg.header.flags = PMCX_REVOKE_ALL;
+	else if (one_in(3))
+		request->arg.revoke.id = 1 + below(1000);
 	else
 		request->arg.revoke.pid = around->process;
 }
@@ -187,6 +200,7 @@ static void fill_load(struct request *request, const struct surroundings *around
 	request->grant = (struct pmcx_grant){ PMCX_EVERYONE, 1 + below(3) };
 	policy->rules = pointer(request->rules);
 	policy->nr_rules = some_rules(request);
+	policy->rule_size = SOME_SIZE(request->rules);
 	policy->grants = pointer(&request->grant);
 	policy->nr_grants = below(2);
 	policy->budget = one_in(4) ? below(7) : PMCX_DEFAULT_BUDGET;
@@ -211,6 +225,15 @@ static void fill_narrow(struct request *request, const struct surroundings *arou
 	request->arg.narrow.nr_rules = some_rules(request);
 }
 
+static int own_pidfd(void)
+{
+	static int pidfd;
+
+	if (!pidfd)
+		pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	return pidfd;
+}
+
 static void fill_set(struct request *request, const struct surroundings *around)
 {
 	static const uint32_t flags[] = {
@@ -226,6 +249,10 @@ static void fill_set(struct request *request, const struct surroundings *around)
 		set->header.flags |= PMCX_SET_ON_EXEC;
 	if (set->scope == PMCX_SCOPE_PROCESS && one_in(2))
 		set->target = around->process;
+	if (set->scope == PMCX_SCOPE_PROCESS && one_in(6)) {
+		set->header.flags |= PMCX_SET_PIDFD;
+		set->target = one_in(4) ? around->cgroup : own_pidfd();
+	}
 	if (set->scope == PMCX_SCOPE_CGROUP)
 		set->target = around->cgroup;
 	if (set->scope == PMCX_SCOPE_CGROUP && one_in(2))
@@ -233,6 +260,7 @@ static void fill_set(struct request *request, const struct surroundings *around)
 	if (set->scope >= PMCX_SCOPE_CPUS)
 		set->cpus = some_cpus(request);
 	set->events = pointer(request->events);
+	set->event_size = SOME_SIZE(request->events);
 	set->nr_events = 1 + below(one_in(8) ? MOST_EVENTS : 2);
 	for (unsigned int i = 0; i < set->nr_events; i++)
 		request->events[i] = some_event();
@@ -306,7 +334,7 @@ static void fill_watch(struct request *request, const struct surroundings *aroun
 
 const struct request_type request_types[] = {
 	TYPE(INFO, DEVICE, NOTHING, ALL_TOPICS, 4, info, NULL),
-	TYPE(CHILD_OPEN, DEVICE, DEVICE, REGISTERS, 2, header, fill_child),
+	TYPE(CHILD_OPEN, DEVICE, DEVICE, REGISTERS, 2, child_open, fill_child),
 	TYPE(UPTIME, DEVICE, NOTHING, REGISTERS, 2, uptime, fill_uptime),
 	TYPE(MSR_READ, DEVICE, NOTHING, REGISTERS, 16, msr, fill_read),
 	TYPE(MSR_WRITE, DEVICE, NOTHING, REGISTERS, 16, msr, fill_write),

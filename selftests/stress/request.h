@@ -43,6 +43,7 @@ struct request {
 	union {
 		struct pmcx_header header;
 		struct pmcx_info info;
+		struct pmcx_child_open child;
 		struct pmcx_uptime uptime;
 		struct pmcx_msr msr;
 		struct pmcx_batch_open batch;
