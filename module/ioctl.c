@@ -84,7 +84,8 @@ static long run_##name(void *object, struct pmcx_header __user *user)		\
 
 #define DEFINE_IN(cmd, file, name, ...)		DEFINE_COPYING(name, __VA_ARGS__, false)
 #define DEFINE_INOUT(cmd, file, name, ...)	DEFINE_COPYING(name, __VA_ARGS__, true)
-#define TABLE_ENTRY(cmd, file, name, ...)	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, run_##name },
+#define TABLE_ENTRY(cmd, file, name, ...) \
+	[_IOC_NR(cmd)] = { &pmcx_##file##_fops, run_##name },
 
 REQUESTS(DEFINE_NONE, DEFINE_IN, DEFINE_INOUT)
 

@@ -190,8 +190,9 @@ static void client_close(struct pmcx_client *client)
 {
 	const struct pmcx_feature *feature;
 
-	pmcx_for_each_feature(feature, client_closed)
-		feature->client_closed(client);
+	pmcx_for_each_feature(feature)
+		if (feature->client_closed)
+			feature->client_closed(client);
 	if (client->parent) {
 		mutex_lock(&pmcx_clients_lock);
 		count_child(client->parent, -1);

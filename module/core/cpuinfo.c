@@ -211,7 +211,8 @@ long pmcx_info_ioctl(struct pmcx_client *client, struct pmcx_info *info)
 	info->rights = pmcx_client_rights(client);
 	info->abi = PMCX_ABI;
 	info->id = client->id;
-	pmcx_for_each_feature(feature, info)
-		feature->info(info);
+	pmcx_for_each_feature(feature)
+		if (feature->info)
+			feature->info(info);
 	return 0;
 }

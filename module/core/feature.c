@@ -31,7 +31,8 @@ pid_t pmcx_pmu_holder(void)
 {
 	const struct pmcx_feature *feature;
 
-	pmcx_for_each_feature(feature, pmu_holder)
-		return feature->pmu_holder();
+	pmcx_for_each_feature(feature)
+		if (feature->pmu_holder)
+			return feature->pmu_holder();
 	return 0;
 }

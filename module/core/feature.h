@@ -35,9 +35,7 @@ struct pmcx_feature {
 
 extern struct list_head pmcx_features;
 
-/* Goes through the features that have @hook. */
-#define pmcx_for_each_feature(feature, hook) \
-	list_for_each_entry(feature, &pmcx_features, node) if (!(feature)->hook) {} else
+#define pmcx_for_each_feature(feature)	list_for_each_entry(feature, &pmcx_features, node)
 
 int pmcx_feature_register(struct pmcx_feature *feature);
 void pmcx_features_unregister(void);

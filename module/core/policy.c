@@ -183,8 +183,8 @@ static int take_rules(struct pmcx_policy *policy, struct pmcx_policy_request *lo
 	policy->rules = rules;
 
 	for (i = 0; i < rules->nr; i++) {
-		pmcx_for_each_feature(feature, forbids)
-			if (feature->forbids(rules->rule[i].msr))
+		pmcx_for_each_feature(feature)
+			if (feature->forbids && feature->forbids(rules->rule[i].msr))
 				return pmcx_refuse(why, PMCX_REASON_FORBIDDEN, i, 0);
 		cond_resched();
 	}
@@ -202,8 +202,9 @@ static void withdraw(const struct pmcx_client *top)
 	const struct pmcx_feature *feature;
 
 	pmcx_objects_recheck(top);
-	pmcx_for_each_feature(feature, withdraw)
-		feature->withdraw(top);
+	pmcx_for_each_feature(feature)
+		if (feature->withdraw)
+			feature->withdraw(top);
 }
 
 long pmcx_policy_load_ioctl(struct pmcx_client *client, struct pmcx_policy_request *load)
@@ -232,8 +233,9 @@ long pmcx_policy_load_ioctl(struct pmcx_client *client, struct pmcx_policy_reque
 		policy = rcu_replace_pointer(pmcx_site, policy, lockdep_is_held(&pmcx_policy_lock));
 		pmcx_clients_update();
 		withdraw(NULL);
-		pmcx_for_each_feature(feature, set_budget)
-			feature->set_budget(load->budget);
+		pmcx_for_each_feature(feature)
+			if (feature->set_budget)
+				feature->set_budget(load->budget);
 		mutex_unlock(&pmcx_policy_lock);
 		synchronize_rcu();
 	}

@@ -133,8 +133,9 @@ static int cpu_changed(unsigned int cpu, bool online)
 
 	update_uptime(cpu, online);
 	this_cpu_inc(pmcx_epoch);
-	pmcx_for_each_feature(feature, cpu_changed)
-		feature->cpu_changed(cpu, online);
+	pmcx_for_each_feature(feature)
+		if (feature->cpu_changed)
+			feature->cpu_changed(cpu, online);
 	queue_work(pmcx_wq, &pmcx_hotplug_work);
 	return 0;
 }

@@ -249,7 +249,7 @@ static void __init add_row(const struct pmcx_register *row, struct pmcx_reg *reg
 }
 
 /*
- * LS_CFG is undocumented, so a site entry decides on it. But before Zen 2 the
+ * LS_CFG is undocumented, so a site rule decides on it. But before Zen 2 the
  * kernel stops speculative store bypass with one of its bits.
  */
 static void __init guard_ls_cfg(void)

@@ -207,7 +207,7 @@ static void resume_here(void *info)
 				pid_nr(hold->client->writer));
 }
 
-/* An online CPU, not @except (which may be PMCX_NO_CPU), that reaches the register; else nr_cpu_ids. */
+/* An online CPU that reaches the register, or else nr_cpu_ids. @except may be PMCX_NO_CPU. */
 static unsigned int hold_cpu(const struct pmcx_msr_hold *hold, unsigned int except)
 {
 	unsigned int cpu;

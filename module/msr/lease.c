@@ -458,7 +458,7 @@ int pmcx_lease_try(const struct pmcx_step *step, struct pmcx_refusal *why)
 }
 
 int pmcx_lease_take(struct pmcx_client *client, const struct pmcx_step *step,
-		     struct pmcx_refusal *why)
+		    struct pmcx_refusal *why)
 {
 	struct lease *lease = &leases[step->reg->lease];
 	int err;
@@ -516,7 +516,8 @@ void __init pmcx_lease_enrol(struct pmcx_reg *reg)
 {
 	struct lease *lease = &leases[reg->lease];
 	const struct pmcx_lease_ops *ops = lease->ops;
-	const struct pmcx_reg *alias_of = pmcx_reg_find(ops->alias_of ? ops->alias_of(reg->msr) : reg->msr);
+	const u32 own_msr = ops->alias_of ? ops->alias_of(reg->msr) : reg->msr;
+	const struct pmcx_reg *original = pmcx_reg_find(own_msr);
 
 	if (WARN_ON(lease->nr_regs == MAX_LEASED)) {
 		reg->present = false;
@@ -528,8 +529,8 @@ void __init pmcx_lease_enrol(struct pmcx_reg *reg)
 	lease->regs[reg->index] = reg;
 
 	/* An alias comes after its register in the catalogue. */
-	if (alias_of->row && alias_of->present) {
-		lease->alias_of[reg->index] = alias_of->index;
+	if (original->row && original->present) {
+		lease->alias_of[reg->index] = original->index;
 		return;
 	}
 	lease->alias_of[reg->index] = reg->index;

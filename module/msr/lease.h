@@ -64,7 +64,7 @@ int pmcx_lease_check(const struct pmcx_client *client, const struct pmcx_step *s
 		     struct pmcx_refusal *why);
 int pmcx_lease_try(const struct pmcx_step *step, struct pmcx_refusal *why);
 int pmcx_lease_take(struct pmcx_client *client, const struct pmcx_step *step,
-		     struct pmcx_refusal *why);
+		    struct pmcx_refusal *why);
 bool pmcx_lease_is_lent(enum pmcx_lease id);
 bool pmcx_lease_yields(enum pmcx_lease id);
 void pmcx_leases_yield(void);

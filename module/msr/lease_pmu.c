@@ -97,7 +97,8 @@ static bool pmu_store(const struct pmcx_reg *reg, u64 value)
 /* perf's first event needs all selects of the machine, so one keeps it out. */
 static u32 first_select(void)
 {
-	return pmcx_cpuinfo.vendor == PMCX_VENDOR_INTEL ? MSR_ARCH_PERFMON_EVENTSEL0 : MSR_K7_EVNTSEL0;
+	return pmcx_cpuinfo.vendor == PMCX_VENDOR_INTEL ? MSR_ARCH_PERFMON_EVENTSEL0 :
+							  MSR_K7_EVNTSEL0;
 }
 
 static bool pmu_reserve(u64 *detail)

@@ -6,13 +6,11 @@
 #include <linux/cpu.h>
 #include <linux/cpufreq.h>
 #include <linux/freezer.h>
-#include <linux/reboot.h>
 #include <linux/security.h>
 #include <linux/string.h>
 #include <linux/timekeeping.h>
 
 #include "core/cpuinfo.h"
-#include "core/power.h"
 #include "msr/access.h"
 #include "msr/hold.h"
 #include "msr/lease.h"
