@@ -79,7 +79,7 @@ int pmcx_cpus_parse(struct pmcx_cpus *cpus, const char *list)
 	return 0;
 }
 
-int lib_cpus_from_file(struct pmcx_cpus *cpus, const char *path)
+static int read_list(struct pmcx_cpus *cpus, const char *path)
 {
 	char list[LIST_MAX];
 
@@ -90,7 +90,7 @@ int lib_cpus_from_file(struct pmcx_cpus *cpus, const char *path)
 
 int pmcx_cpus_online(struct pmcx_cpus *cpus)
 {
-	return lib_cpus_from_file(cpus, "/sys/devices/system/cpu/online");
+	return read_list(cpus, "/sys/devices/system/cpu/online");
 }
 
 /* An Intel package of several dies has its power registers in each. */
@@ -118,7 +118,7 @@ int pmcx_domain_cpus(struct pmcx_cpus *cpus, unsigned int cpu, enum pmcx_domain 
 	if (!list_of(domain))
 		return 0;
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/%s", cpu, list_of(domain));
-	if (!lib_cpus_from_file(cpus, path))
+	if (!read_list(cpus, path))
 		return 0;
 	return pmcx_fail(-ENOENT,
 			 "cannot tell which CPUs share a register, as %s is hidden or the CPU is offline",

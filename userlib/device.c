@@ -23,13 +23,6 @@ int pmcx_info_sized(int dev, struct pmcx_info *info, size_t size)
 	return lib_ioctl(dev, PMCX_INFO, &info->header);
 }
 
-const char *lib_job_variable(void)
-{
-	const char *number = secure_getenv("PMCX_FD");
-
-	return number && *number ? number : NULL;
-}
-
 int pmcx_job_fd(const char *number)
 {
 	struct pmcx_info info;
@@ -58,11 +51,12 @@ int pmcx_child_open(int dev, unsigned int flags, const struct pmcx_cpus *cpus, u
 
 int pmcx_open(int flags)
 {
+	const char *job = secure_getenv("PMCX_FD");
 	const bool read_only = (flags & O_ACCMODE) == O_RDONLY;
 	int fd;
 
-	if (lib_job_variable()) {
-		fd = pmcx_job_fd(lib_job_variable());
+	if (job && *job) {
+		fd = pmcx_job_fd(job);
 		return fd < 0 ? fd : pmcx_child_open(fd, read_only ? PMCX_CHILD_READ_ONLY : 0, NULL,
 						     PMCX_ALL_RIGHTS);
 	}

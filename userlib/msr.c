@@ -106,10 +106,13 @@ int pmcx_msr_query(int dev, unsigned int cpu, uint32_t msr, uint64_t mask, unsig
 	return err;
 }
 
-void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
+int pmcx_msr_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 {
+	const int err = pmcx_cpus_online(cpus);
 	struct pmcx_cpus kept = {};
 
+	if (err)
+		return err;
 	pmcx_for_each_cpu(cpu, cpus)
 		if (!pmcx_msr_query(dev, cpu, msr, 0, 0, NULL) ||
 		    pmcx_last_refusal()->reason != PMCX_REASON_NARROWED)
@@ -117,15 +120,7 @@ void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
 	/* With none left, the access itself will say why. */
 	if (pmcx_cpus_count(&kept))
 		*cpus = kept;
-}
-
-int pmcx_msr_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus)
-{
-	const int err = pmcx_cpus_online(cpus);
-
-	if (!err)
-		lib_drop_narrowed_cpus(dev, msr, cpus);
-	return err;
+	return 0;
 }
 
 static const char *cause_of_loss(enum pmcx_reason reason)

@@ -118,7 +118,7 @@ static bool left_out_offline(struct pmcx_pmc *pmc, int err)
 	if (!err || pmcx_last_refusal()->reason != PMCX_REASON_CPU_OFFLINE || pmc_account(pmc))
 		return false;
 	pmcx_for_each_cpu(cpu, &pmc->in_step)
-		if (!pmc->uptime.now[cpu].online)
+		if (!pmc->hotplug->now[cpu].online)
 			fall_out_of_step(pmc, cpu);
 	return true;
 }
@@ -188,7 +188,7 @@ void pmc_bring_in_step(struct pmcx_pmc *pmc)
 	if (!memcmp(&pmc->cpus, &pmc->in_step, sizeof(pmc->cpus)))
 		return;
 	pmcx_for_each_cpu(cpu, &pmc->cpus)
-		if (pmc->uptime.now[cpu].online && !pmcx_cpus_has(&pmc->in_step, cpu))
+		if (pmc->hotplug->now[cpu].online && !pmcx_cpus_has(&pmc->in_step, cpu))
 			program_cpu(pmc, cpu);
 }
 
@@ -238,7 +238,7 @@ void pmc_probe(struct pmcx_pmc *pmc, uint32_t counters)
 	if (!counters)
 		return;
 	pmcx_for_each_cpu(cpu, &pmc->in_step)
-		if (pmc->uptime.now[cpu].online)
+		if (pmc->hotplug->now[cpu].online)
 			pmcx_cpus_add(&cpus, cpu);
 	write_probe(pmc, &script, counters);
 	batch = open_script(pmc, &cpus, &script);
@@ -256,7 +256,7 @@ void pmc_probe(struct pmcx_pmc *pmc, uint32_t counters)
 static void pmc_free(struct pmcx_pmc *pmc)
 {
 	close_batches(pmc);
-	lib_uptime_free(&pmc->uptime);
+	pmcx_hotplug_close(pmc->hotplug);
 	free(pmc->per_cpu);
 	free(pmc);
 }
@@ -264,11 +264,14 @@ static void pmc_free(struct pmcx_pmc *pmc)
 static int take_lease(struct pmcx_pmc *pmc)
 {
 	struct script script = {};
-	int err = lib_pmu_find(pmc->dev, &pmc->pmu) ?: lib_uptime_init(pmc->dev, &pmc->uptime);
+	int err = lib_pmu_find(pmc->dev, &pmc->pmu);
 
 	if (err)
 		return err;
-	pmc->per_cpu = calloc(pmc->uptime.nr_cpus, sizeof(*pmc->per_cpu));
+	pmc->hotplug = pmcx_hotplug_open(pmc->dev);
+	if (!pmc->hotplug)
+		return -errno;
+	pmc->per_cpu = calloc(pmc->hotplug->nr_cpus, sizeof(*pmc->per_cpu));
 	if (!pmc->per_cpu)
 		return lib_refused(-ENOMEM, NULL);
 	err = pmc_account(pmc);

@@ -3,9 +3,9 @@
 #ifndef LIBPMCX_PMC_INTERNAL_H
 #define LIBPMCX_PMC_INTERNAL_H
 
+#include "hotplug.h"
 #include "now.h"
 #include "pmu.h"
-#include "uptime.h"
 
 #define COUNTERS_MAX	16
 
@@ -63,11 +63,11 @@ enum pmc_action { PMC_START, PMC_STOP, PMC_READ, PMC_NR_ACTIONS };
  * @takes_new_cpus: no list of CPUs was given
  * @has_read: since a counter was last programmed
  * @next_probe: CLOCK_MONOTONIC from which a read looks for stuck counters again
- * @uptime: as of the last pmc_account()
+ * @hotplug: as of the last pmc_account()
  * @batches: for @programmed on @in_step; opened on first use
  * @batch_cpus: how many CPUs they have
  * @batches_stale: @programmed or @in_step has changed since
- * @per_cpu: by the CPU's number, for all that @uptime has
+ * @per_cpu: by the CPU's number, for all that @hotplug has
  */
 struct pmcx_pmc {
 	int dev;
@@ -83,7 +83,7 @@ struct pmcx_pmc {
 	bool takes_new_cpus;
 	bool has_read;
 	uint64_t next_probe;
-	struct lib_uptime uptime;
+	struct pmcx_hotplug *hotplug;
 	struct pmcx_batch *batches[PMC_NR_ACTIONS];
 	unsigned int batch_cpus;
 	bool batches_stale;

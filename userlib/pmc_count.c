@@ -14,19 +14,19 @@
 /* Takes in new CPUs, and gives running counters the time and the marks since the last call. */
 int pmc_account(struct pmcx_pmc *pmc)
 {
-	const struct lib_uptime *uptime = &pmc->uptime;
-	const int err = lib_uptime_update(pmc->dev, &pmc->uptime);
+	const struct pmcx_hotplug *hotplug = pmc->hotplug;
+	const int err = pmcx_hotplug_update(pmc->hotplug);
 
 	if (err < 0)
 		return err;
-	for (unsigned int cpu = 0; cpu < uptime->nr_cpus; cpu++) {
-		const uint32_t marks = lib_uptime_marks(uptime, cpu);
-		const uint64_t time = uptime->now[cpu].time - uptime->before[cpu].time;
+	for (unsigned int cpu = 0; cpu < hotplug->nr_cpus; cpu++) {
+		const uint32_t marks = pmcx_hotplug_marks(hotplug, cpu);
+		const uint64_t time = hotplug->now[cpu].time - hotplug->before[cpu].time;
 
 		/* It is all 0 once the descriptor has given the CPU up. */
-		if (!uptime->now[cpu].time)
+		if (!hotplug->now[cpu].time)
 			continue;
-		if (pmc->takes_new_cpus && (uptime->now[cpu].online || marks & PMCX_COUNT_OFFLINE))
+		if (pmc->takes_new_cpus && (hotplug->now[cpu].online || marks & PMCX_COUNT_OFFLINE))
 			pmcx_cpus_add(&pmc->cpus, cpu);
 		if (!pmc->running || !pmcx_cpus_has(&pmc->cpus, cpu))
 			continue;
@@ -110,7 +110,7 @@ static int show_counts(struct pmcx_pmc *pmc)
 
 		for_each_counter(n, pmc->programmed)
 			state->counters[n].shown = state->counters[n].count;
-		if (!state->err && (state->overwritten || !pmc->uptime.now[cpu].online)) {
+		if (!state->err && (state->overwritten || !pmc->hotplug->now[cpu].online)) {
 			state->err = state->overwritten ? -EIO : -ENXIO;
 			state->reason = state->overwritten ? PMCX_REASON_CHANGED :
 							     PMCX_REASON_CPU_OFFLINE;

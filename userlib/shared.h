@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/*
- * What both libraries and the command use, and no library exports. The functions
- * that are not inline are libpmcx's, and so out of libpmcx-events' reach.
- */
+/* What both libraries use, and neither exports. */
 #ifndef LIBPMCX_SHARED_H
 #define LIBPMCX_SHARED_H
 
@@ -63,23 +60,5 @@ static inline int lib_copy_in(void *to, size_t to_size, const void *from, size_t
 					 "a newer field is in use; install a newer libpmcx, and build the program with that");
 	return 0;
 }
-
-/* The text of PMCX_FD, or NULL outside a job. */
-const char *lib_job_variable(void);
-
-/* In a job, its own descriptor, which is not to be closed. */
-#define lib_job_fd() pmcx_job_fd(lib_job_variable())
-
-/* @flags are PMCX_CHILD_*. */
-#define lib_open_child(dev, flags) pmcx_child_open(dev, flags, NULL, PMCX_ALL_RIGHTS)
-
-/* From a file that has a list like "0,2-5". A failure leaves @cpus as they are. */
-int lib_cpus_from_file(struct pmcx_cpus *cpus, const char *path);
-
-/* Leaves out the CPUs where @dev has given @msr up, unless that is all of them. */
-void lib_drop_narrowed_cpus(int dev, uint32_t msr, struct pmcx_cpus *cpus);
-
-/* A batch of all @ops for each of @cpus in turn. */
-#define lib_batch_on pmcx_batch_open_cpus
 
 #endif
