@@ -130,10 +130,17 @@ struct pmcx_batch *pmcx_batch_open_cpus_sized(int dev, const struct pmcx_cpus *c
 	return batch;
 }
 
+/* Words the last failure as that of its operation, if it has one. */
+static int name_operation(const struct pmcx_batch *batch, int err)
+{
+	const uint32_t index = pmcx_last_refusal()->index;
+
+	return index < batch->nr_ops ? lib_msr_failed(err, &batch->ops[index]) : err;
+}
+
 static int failed(const struct pmcx_batch *batch, int err, const struct pmcx_refusal *why)
 {
-	lib_refused(err, &(struct pmcx_header){ .refusal = *why });
-	return why->index < batch->nr_ops ? lib_msr_failed(err, &batch->ops[why->index]) : err;
+	return name_operation(batch, lib_refused(err, &(struct pmcx_header){ .refusal = *why }));
 }
 
 int pmcx_batch_run(struct pmcx_batch *batch)
@@ -145,7 +152,7 @@ int pmcx_batch_run(struct pmcx_batch *batch)
 		return 0;
 	batch->err = err;
 	batch->why = *pmcx_last_refusal();
-	return failed(batch, err, &batch->why);
+	return name_operation(batch, err);
 }
 
 const struct pmcx_msr_result *pmcx_batch_results(const struct pmcx_batch *batch)
