@@ -15,17 +15,21 @@ static int fail(void)
 	return EXIT_FAILURE;
 }
 
-static void print_row(const struct pmcx_table *table, unsigned int row)
+static int print_row(const struct pmcx_table *table, unsigned int row)
 {
 	const struct pmcx_count *counts = &table->counts[(size_t)row * NR_EVENTS];
+	const uint32_t marks = counts[CYCLES].status | counts[INSTRUCTIONS].status;
 	char path[PATH_MAX];
 
-	if (!counts[CYCLES].value || pmcx_table_path(table, row, path, sizeof(path)) < 0)
-		return;
-	printf("%16llu %5.2f  .%s%s%s\n", counts[INSTRUCTIONS].value,
+	if (!counts[CYCLES].value && !marks)
+		return 0;
+	if (pmcx_table_path(table, row, path, sizeof(path)) < 0)
+		return -1;
+	printf("%16llu %5.2f  .%s%s%s%s\n", counts[INSTRUCTIONS].value,
 	       (double)counts[INSTRUCTIONS].value / (double)counts[CYCLES].value, path,
 	       table->rows[row].flags & PMCX_ROW_REMOVED ? " (removed)" : "",
-	       counts[CYCLES].status | counts[INSTRUCTIONS].status ? " (not exact)" : "");
+	       marks ? ", not exact: " : "", pmcx_mark_name(marks));
+	return 0;
 }
 
 int main(int argc, char **argv)
@@ -46,6 +50,10 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	options.target = open(argv[1], O_RDONLY | O_DIRECTORY);
+	if (options.target < 0) {
+		perror(argv[1]);
+		return EXIT_FAILURE;
+	}
 	dev = pmcx_open(O_RDONLY);
 	if (dev < 0 ||
 	    pmcx_event_parse("cycles,instructions", PMCX_RIGHT_KERNEL, events, NR_EVENTS) < 0)
@@ -62,7 +70,8 @@ int main(int argc, char **argv)
 		if (!table)
 			return fail();
 		for (unsigned int row = 0; row < table->nr_rows; row++)
-			print_row(table, row);
+			if (print_row(table, row) < 0)
+				return fail();
 	}
 	pmcx_set_close(set);
 	return 0;

@@ -23,6 +23,7 @@ struct set {
 	unsigned int nr_events;
 	struct pmcx_table table;
 	void *buffer;
+	size_t count_size;
 	uint32_t room_rows;
 	uint32_t room_names;
 };
@@ -56,15 +57,23 @@ static void map_page(struct set *set)
 
 	/* A read has the module check that the counters count. Without the page, all use it. */
 	pmcx_set_read(&set->fast, counts);
-	if (page != MAP_FAILED)
-		set->fast = (struct pmcx_set){
-			.page = page,
-			.end = page->events + set->nr_events,
-			.thread = pmcx_this_thread(),
-		};
+	if (page == MAP_FAILED)
+		return;
+	if (page->version != PMCX_PAGE_VERSION) {
+		munmap((void *)page, PAGE_BYTES);
+		return;
+	}
+	set->fast = (struct pmcx_set){
+		.page = page,
+		.first = (const char *)page + page->size,
+		.end = (const char *)page + page->size + (size_t)set->nr_events * page->event_size,
+		.stride = page->event_size,
+		.thread = pmcx_this_thread(),
+	};
 }
 
-struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options)
+struct pmcx_set *pmcx_set_open_sized(int dev, const struct pmcx_set_options *options,
+				     size_t event_size)
 {
 	struct pmcx_set_options ours;
 	struct pmcx_set_open request;
@@ -82,10 +91,13 @@ struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options)
 		.cpus = lib_cpumask(ours.cpus),
 		.events = (uintptr_t)ours.events,
 		.nr_events = ours.nr_events,
+		.event_size = event_size,
 	};
 	fd = lib_ioctl(dev, PMCX_SET_OPEN, &request.header);
 	if (fd == -ERANGE)
 		return lib_null(lib_context(fd, "too many events"));
+	if (fd == -ESRCH && ours.flags & PMCX_SET_PIDFD)
+		return lib_null(lib_context(fd, "descriptor %d, as a pidfd", ours.target));
 	if (fd < 0)
 		return lib_null(fd);
 
@@ -179,12 +191,16 @@ bool pmcx_set_is_pooled(const struct pmcx_set *set)
 
 bool pmcx_set_is_mapped(const struct pmcx_set *set)
 {
-	return set->thread == pmcx_this_thread() && pmcx_page_sequence(set->page) & 1;
+	return set->thread == pmcx_this_thread() && !(pmcx_page_seqcount(set->page) & 1);
 }
 
-int pmcx_set_read(struct pmcx_set *set, struct pmcx_count *counts)
+int pmcx_set_read_sized(struct pmcx_set *set, struct pmcx_count *counts, size_t count_size)
 {
-	struct pmcx_set_read request = { LIB_HEADER(request, 0), .counts = (uintptr_t)counts };
+	struct pmcx_set_read request = {
+		LIB_HEADER(request, 0),
+		.counts = (uintptr_t)counts,
+		.count_size = count_size,
+	};
 
 	return lib_ioctl(whole(set)->fd, PMCX_SET_READ, &request.header);
 }
@@ -278,14 +294,13 @@ int pmcx_count_since_sized(const struct pmcx_count *now, const struct pmcx_count
 /* With some to spare, for cgroups that are made before the next try. */
 static int grow_table(struct set *set, uint32_t rows, uint32_t names)
 {
-	const size_t row_size = set->nr_events * sizeof(struct pmcx_count) +
-				sizeof(struct pmcx_row);
+	const size_t counts_size = set->nr_events * set->count_size;
 	struct pmcx_table *table = &set->table;
-	void *buffer;
+	char *buffer;
 
 	rows += rows / 8;
 	names += names / 8;
-	buffer = realloc(set->buffer, rows * row_size + names);
+	buffer = realloc(set->buffer, rows * (counts_size + table->row_size) + names);
 	if (!buffer)
 		return pmcx_fail(-ENOMEM, "out of memory");
 
@@ -293,17 +308,27 @@ static int grow_table(struct set *set, uint32_t rows, uint32_t names)
 	set->room_rows = rows;
 	set->room_names = names;
 	table->nr_events = set->nr_events;
-	table->counts = buffer;
-	table->rows = (const struct pmcx_row *)(table->counts + (size_t)rows * set->nr_events);
-	table->names = (const char *)(table->rows + rows);
+	table->counts = (const struct pmcx_count *)buffer;
+	table->rows = (const struct pmcx_row *)(buffer + rows * counts_size);
+	table->names = (const char *)table->rows + rows * table->row_size;
 	return 0;
 }
 
-const struct pmcx_table *pmcx_set_table(struct pmcx_set *set)
+const struct pmcx_table *pmcx_set_table_sized(struct pmcx_set *set, size_t row_size,
+					      size_t count_size)
 {
 	struct set *all = whole(set);
-	int err = all->buffer ? 0 : grow_table(all, 64, 2048);
+	int err = 0;
 
+	/* The module would take 0 for the first size, and write past the buffer. */
+	if (!row_size || !count_size || MAX(row_size, count_size) > PMCX_MAX_ELEMENT_SIZE)
+		return lib_null(pmcx_fail(-EINVAL, "a row or a count has an impossible size"));
+	if (!all->room_rows || row_size != all->table.row_size || count_size != all->count_size) {
+		all->table.row_size = row_size;
+		all->count_size = count_size;
+		all->room_rows = 0;
+		err = grow_table(all, 64, 2048);
+	}
 	while (!err) {
 		struct pmcx_set_rows request = {
 			LIB_HEADER(request, 0),
@@ -312,6 +337,8 @@ const struct pmcx_table *pmcx_set_table(struct pmcx_set *set)
 			.names = (uintptr_t)all->table.names,
 			.nr_rows = all->room_rows,
 			.names_size = all->room_names,
+			.row_size = row_size,
+			.count_size = count_size,
 		};
 
 		err = lib_ioctl(all->fd, PMCX_SET_ROWS, &request.header);
@@ -325,20 +352,25 @@ const struct pmcx_table *pmcx_set_table(struct pmcx_set *set)
 	return lib_null(err);
 }
 
+static const struct pmcx_row *row_at(const struct pmcx_table *table, unsigned int row)
+{
+	return (const struct pmcx_row *)((const char *)table->rows + row * table->row_size);
+}
+
 int pmcx_table_path(const struct pmcx_table *table, unsigned int row, char *path, size_t size)
 {
 	size_t length = 0;
 	char *start;
 
-	for (unsigned int r = row; r; r = table->rows[r].parent)
-		length += 1 + strlen(table->names + table->rows[r].name);
+	for (unsigned int r = row; r; r = row_at(table, r)->parent)
+		length += 1 + strlen(table->names + row_at(table, r)->name);
 	if (length >= size)
 		return pmcx_fail(-ENAMETOOLONG, "a cgroup's path has %zu bytes", length);
 
 	start = path + length;
 	*start = '\0';
-	for (unsigned int r = row; r; r = table->rows[r].parent) {
-		const char *name = table->names + table->rows[r].name;
+	for (unsigned int r = row; r; r = row_at(table, r)->parent) {
+		const char *name = table->names + row_at(table, r)->name;
 		const size_t part = strlen(name);
 
 		start -= part;

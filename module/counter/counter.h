@@ -20,7 +20,7 @@
 #include "core/feature.h"
 
 #define PMCX_SET_FLAGS	(PMCX_SET_STOPPED | PMCX_SET_ON_EXEC | PMCX_SET_POOL_ONLY | \
-			 PMCX_SET_NO_POOL | PMCX_SET_USER_READ | PMCX_SET_BY_PATH)
+			 PMCX_SET_NO_POOL | PMCX_SET_USER_READ | PMCX_SET_BY_PATH | PMCX_SET_PIDFD)
 
 struct pmcx_object;
 struct pmcx_overflow;
@@ -54,6 +54,9 @@ const struct cpumask *pmcx_set_sample(struct pmcx_set *set, const struct pmcx_ov
 const struct pmcx_spec *pmcx_set_spec(const struct pmcx_set *set, unsigned int index);
 bool pmcx_set_allowed(const struct pmcx_set *set);
 __poll_t pmcx_set_poll(const struct pmcx_set *set, struct file *file, poll_table *wait);
+
+/* The lines of an fdinfo for its scope, target and events. */
+void pmcx_set_show(struct seq_file *out, const struct pmcx_set *set);
 
 /* Until it is shut: its events as one, each being the encoding for some type of core. */
 void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count);

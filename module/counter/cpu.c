@@ -19,7 +19,7 @@ struct direct_counter {
 
 struct cpu_row {
 	struct pmcx_set_row base;
-	unsigned int epoch;
+	unsigned int epoch;		/* of its CPU, when its counters were last seen to */
 	unsigned long read_here;	/* the direct events that its CPU has just read */
 	struct direct_counter *counters;
 };
@@ -124,16 +124,34 @@ static int update_event(struct pmcx_set *set, unsigned int i)
 	return err;
 }
 
+static void mark_hotplug(struct pmcx_set *set, struct cpu_row *row)
+{
+	unsigned int i;
+
+	set->incidents++;
+	row->base.hidden = false;
+	for (i = 0; i < set->nr_events; i++)
+		row->base.counts[i].status |= PMCX_COUNT_OFFLINE;
+}
+
 static void cpu_power(struct pmcx_set *set, bool asleep)
 {
 	struct cpu_scope *scope = set->state;
 	const unsigned int epoch = pmcx_hotplug_epoch();
-	unsigned int i;
+	unsigned int i, cpu;
 
 	if (asleep == scope->asleep && epoch == scope->epoch)
 		return;
 	scope->asleep = asleep;
 	scope->epoch = epoch;
+	for_each_cpu(cpu, set->target.cpus) {
+		struct cpu_row *row = scope->rows[cpu];
+		const unsigned int cpu_epoch = pmcx_cpu_epoch(cpu);
+
+		if (row->epoch != cpu_epoch)
+			mark_hotplug(set, row);
+		row->epoch = cpu_epoch;
+	}
 	for_each_direct(i, scope)
 		if (update_event(set, i))
 			set->top.counts[i].status |= PMCX_COUNT_MISSED;
@@ -254,15 +272,6 @@ static void read_this_cpu(void *data)
 		    (overwritten || (running && !pmcx_counter_is_intact(event))))
 			count->status |= PMCX_COUNT_OVERWRITTEN;
 	}
-}
-
-static void mark_hotplug(const struct pmcx_set *set, struct cpu_row *row)
-{
-	unsigned int i;
-
-	row->base.hidden = false;
-	for (i = 0; i < set->nr_events; i++)
-		row->base.counts[i].status |= PMCX_COUNT_OFFLINE;
 }
 
 static void read_direct(const struct cpu_scope *scope, struct cpu_row *row)

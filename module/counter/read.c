@@ -8,6 +8,7 @@
 #include "core/request.h"
 #include "counter/counter.h"
 #include "counter/event.h"
+#include "counter/overwrite.h"
 #include "counter/set.h"
 #include "counter/userpage.h"
 
@@ -96,12 +97,30 @@ static noinline u32 judge(struct pmcx_set *set, unsigned int i, const struct pmc
 	return *verdict > 0 ? PMCX_COUNT_STUCK : 0;
 }
 
+static noinline __cold void add_incidents(struct pmcx_set *set, struct pmcx_count *counts,
+					  size_t nr, u32 marks)
+{
+	const u64 overwrite = pmcx_last_overwrite();
+	/* Only the pool replaces a counter, and only one that it has seen being written. */
+	const bool lasts = !set->claim || set->progress.marked;
+
+	if (set->asleep ||
+	    (marks & PMCX_COUNT_OVERWRITTEN && (lasts || overwrite != set->overwrite)))
+		set->incidents++;
+	if (marks & PMCX_COUNT_OVERWRITTEN)
+		set->overwrite = overwrite;
+	for (; nr; nr--, counts++)
+		if (counts->status & PMCX_COUNT_INCIDENTS)
+			counts->incidents = set->incidents;
+}
+
 /* Judges the first row of @counts, which is the whole set, and marks every row. May sleep. */
-static void check_progress(struct pmcx_set *set, struct pmcx_count *counts, size_t nr_rows)
+static void check_counts(struct pmcx_set *set, struct pmcx_count *counts, size_t nr_rows)
 {
 	struct pmcx_count *seen = set->progress.seen;
 	const unsigned int nr = set->nr_events;
 	int verdict = -1;
+	u32 marks = 0;
 	size_t i;
 
 	for (i = 0; i < nr; i++) {
@@ -115,13 +134,18 @@ static void check_progress(struct pmcx_set *set, struct pmcx_count *counts, size
 			seen[i].value = counts[i].value;
 			seen[i].time_counted = counts[i].time_counted;
 		}
+		marks |= counts[i].status | seen[i].status;
 	}
-	if (likely(!set->progress.marked))
+	if (likely(!marks))
 		return;
 
-	pmcx_userpage_hide(set->userpage);
-	for (i = 0; i < nr_rows * nr; i++)
-		counts[i].status |= seen[i % nr].status;
+	if (set->progress.marked) {
+		pmcx_userpage_hide(set->userpage);
+		for (i = 0; i < nr_rows * nr; i++)
+			counts[i].status |= seen[i % nr].status;
+	}
+	if (marks & PMCX_COUNT_INCIDENTS)
+		add_incidents(set, counts, nr_rows * nr, marks);
 }
 
 /* Up to this many counts are made on the stack. */
@@ -214,7 +238,7 @@ static void sum_rows(struct pmcx_set *set, struct pmcx_count *counts)
 	read_row(set, &set->top, counts);
 	if (!list_is_last(&set->top.node, &set->rows))
 		add_lower_rows(set, counts);
-	check_progress(set, counts, 1);
+	check_counts(set, counts, 1);
 }
 
 static int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
@@ -227,8 +251,8 @@ static int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
 	sum_rows(set, counts);
 	mutex_unlock(&set->lock);
 
-	return copy_to_user(u64_to_user_ptr(request->counts), counts,
-			    set->nr_events * sizeof(*counts)) ? -EFAULT : 0;
+	return pmcx_array_to_user(counts, set->nr_events, incidents, request->counts,
+				  request->count_size);
 }
 
 /* The events of @row as one, each being its encoding for some type of core. */
@@ -271,6 +295,8 @@ void pmcx_set_read_merged(struct pmcx_set *set, struct pmcx_count *count)
 	sum_rows(set, totals);
 	for (i = 0; i < set->nr_events; i++)
 		count->status |= set->progress.seen[i].status;
+	if (count->status & PMCX_COUNT_INCIDENTS)
+		count->incidents = set->incidents;
 	mutex_unlock(&set->lock);
 }
 
@@ -279,6 +305,8 @@ long pmcx_set_read_ioctl(struct pmcx_set *set, struct pmcx_set_read *request)
 	struct pmcx_count few[2 * FEW_EVENTS] __uninitialized, *counts = few;
 	int err;
 
+	if (request->reserved)
+		return -EINVAL;
 	if (set->nr_events > FEW_EVENTS) {
 		counts = kmalloc_array(2 * set->nr_events, sizeof(*counts), GFP_KERNEL_ACCOUNT);
 		if (!counts)
@@ -349,7 +377,7 @@ static int fill_table(struct pmcx_set *set, struct table *table)
 
 	for (i = table->nr_rows - 1; i; i--)
 		add_counts(&table->counts[table->rows[i].parent * nr], &table->counts[i * nr], nr);
-	check_progress(set, table->counts, table->nr_rows);
+	check_counts(set, table->counts, table->nr_rows);
 	return 0;
 }
 
@@ -375,13 +403,13 @@ long pmcx_set_rows_ioctl(struct pmcx_set *set, struct pmcx_set_rows *request)
 	if (err)
 		return err;
 
-	if (copy_to_user(u64_to_user_ptr(request->counts), table.counts,
-			 (void *)table.rows - (void *)table.counts) ||
-	    copy_to_user(u64_to_user_ptr(request->rows), table.rows,
-			 table.nr_rows * sizeof(*table.rows)) ||
-	    copy_to_user(u64_to_user_ptr(request->names), table.names, table.names_size))
+	err = pmcx_array_to_user(table.counts, (size_t)table.nr_rows * set->nr_events, incidents,
+				 request->counts, request->count_size) ?:
+	      pmcx_array_to_user(table.rows, table.nr_rows, reserved, request->rows,
+				 request->row_size);
+	if (!err && copy_to_user(u64_to_user_ptr(request->names), table.names, table.names_size))
 		err = -EFAULT;
-	else
+	if (!err)
 		WRITE_ONCE(set->delivered, number);
 	kvfree(table.counts);
 	return err;

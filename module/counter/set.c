@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A counter set's life, and its descriptor. */
 #include <linux/module.h>
+#include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -72,6 +73,7 @@ static void power_changed(struct pmcx_power_notifier *notifier, bool asleep)
 	if (!set->revoked && asleep != set->asleep) {
 		set->asleep = asleep;
 		set->status |= PMCX_COUNT_SUSPENDED;
+		set->incidents++;
 		set_started(set, set->wanted);
 	}
 	mutex_unlock(&set->lock);
@@ -317,17 +319,17 @@ int pmcx_set_begin(struct pmcx_set *set, const struct pmcx_set_open *request,
 	return 0;
 }
 
-static int take_events(struct pmcx_set *set, const struct pmcx_event __user *events,
+static int take_events(struct pmcx_set *set, const struct pmcx_set_open *request,
 		       struct pmcx_refusal *why)
 {
+	const u64 size = request->event_size ?: offsetofend(struct pmcx_event, config2);
 	struct pmcx_event event;
 	unsigned int i;
 	int err;
 
 	for (i = 0; i < set->nr_events; i++) {
-		if (copy_from_user(&event, &events[i], sizeof(event)))
-			return -EFAULT;
-		err = pmcx_event_check(&set->specs[i], &event, set->object->client, i, why);
+		err = pmcx_array_from_user(&event, 1, config2, request->events + i * size, size) ?:
+		      pmcx_event_check(&set->specs[i], &event, set->object->client, i, why);
 		if (err)
 			return err;
 		set->rights |= set->specs[i].rights;
@@ -354,11 +356,10 @@ struct pmcx_set *pmcx_set_create(struct pmcx_object *object, const struct pmcx_s
 	INIT_LIST_HEAD(&set->rows);
 	list_add(&set->top.node, &set->rows);
 
-	err = pmcx_target_init(&set->target, object->client, request->scope, request->target,
-			       &request->cpus, why);
+	err = pmcx_target_init(&set->target, object->client, request, why);
 	if (err)
 		goto free_set;
-	err = take_events(set, u64_to_user_ptr(request->events), why);
+	err = take_events(set, request, why);
 	if (!err)
 		return set;
 
@@ -434,11 +435,50 @@ static __poll_t set_poll(struct file *file, poll_table *wait)
 	return pmcx_set_poll(file->private_data, file, wait);
 }
 
+void pmcx_set_show(struct seq_file *out, const struct pmcx_set *set)
+{
+	static const char *const scope_names[] = {
+		[PMCX_SCOPE_THREAD]	= "thread",
+		[PMCX_SCOPE_PROCESS]	= "process",
+		[PMCX_SCOPE_CPUS]	= "cpus",
+		[PMCX_SCOPE_CGROUP]	= "cgroup",
+	};
+	const struct pmcx_target *target = &set->target;
+	unsigned int i;
+
+	seq_printf(out, "pmcx-scope:\t%s\n", scope_names[target->scope]);
+	if (target->task)
+		seq_printf(out, "pmcx-pid:\t%d\n", task_pid_vnr(target->task));
+	else
+		seq_printf(out, "pmcx-cpus:\t%*pbl\n", cpumask_pr_args(target->cpus));
+	if (target->scope == PMCX_SCOPE_CGROUP)
+		seq_printf(out, "pmcx-cgroup:\t%llu\n", set->top.id);
+	for (i = 0; i < set->nr_events; i++) {
+		const struct pmcx_event *event = &set->specs[i].event;
+
+		seq_printf(out, "pmcx-event:\ttype=%u config=0x%llx config1=0x%llx config2=0x%llx exclude=0x%x\n",
+			   event->type, event->config, event->config1, event->config2,
+			   event->exclude);
+	}
+}
+
+static void set_show_fdinfo(struct seq_file *out, struct file *file)
+{
+	const struct pmcx_set *set = file->private_data;
+
+	pmcx_object_show(out, set->object);
+	pmcx_set_show(out, set);
+	seq_printf(out, "pmcx-state:\t%s\n", READ_ONCE(set->revoked) ? "revoked" :
+		   READ_ONCE(set->wanted) ? "started" : "stopped");
+	seq_printf(out, "pmcx-pooled:\t%d\n", !!set->claim);
+}
+
 const struct file_operations pmcx_set_fops = {
 	.owner		= THIS_MODULE,
 	.release	= set_release,
 	.mmap		= set_mmap,
 	.poll		= set_poll,
+	.show_fdinfo	= set_show_fdinfo,
 	.unlocked_ioctl	= pmcx_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
 };
@@ -470,8 +510,7 @@ long pmcx_set_open_ioctl(struct pmcx_client *client, struct pmcx_set_open *reque
 	struct set_file *owner;
 	int ret;
 
-	if (request->reserved || !request->nr_events ||
-	    !flags_fit_scope(request->header.flags, request->scope))
+	if (!request->nr_events || !flags_fit_scope(request->header.flags, request->scope))
 		return -EINVAL;
 	if (request->nr_events > PMCX_MAX_EVENTS)
 		return pmcx_refuse(why, PMCX_REASON_LIMIT, PMCX_NO_INDEX, PMCX_MAX_EVENTS);

@@ -123,9 +123,9 @@ struct pmcx_target {
 	u32 rights;
 };
 
-/* @id is a request's target. A cgroup's is left to the caller. */
-int pmcx_target_init(struct pmcx_target *target, const struct pmcx_client *client, u32 scope,
-		     s32 id, const struct pmcx_cpumask *cpus, struct pmcx_refusal *why);
+/* A cgroup's descriptor is left to the caller. */
+int pmcx_target_init(struct pmcx_target *target, const struct pmcx_client *client,
+		     const struct pmcx_set_open *request, struct pmcx_refusal *why);
 void pmcx_target_destroy(struct pmcx_target *target);
 
 bool pmcx_target_allowed(const struct pmcx_target *target, const struct pmcx_client *client);
@@ -169,6 +169,8 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
  * @state: the scope's own
  * @rows: @top, and those below it
  * @status: PMCX_COUNT_* marks for every count
+ * @incidents: as in struct pmcx_count
+ * @overwrite: the number of the last one that @incidents accounts for
  * @started: raw totals go into the results: it is @wanted, and not @asleep
  * @wanted: the user has started it
  * @asleep: the machine is being suspended
@@ -193,11 +195,13 @@ extern const struct pmcx_scope_ops pmcx_task_scope, pmcx_cpu_scope, pmcx_cgroup_
  * @specs: its events
  */
 struct pmcx_set {
-	struct mutex lock;	/* guards rows, status, the flags, and tables */
+	struct mutex lock;	/* guards @rows to @tables */
 	const struct pmcx_scope_ops *ops;
 	void *state;
 	struct list_head rows;
 	u32 status;
+	u32 incidents;
+	u64 overwrite;
 	bool started;
 	bool wanted;
 	bool asleep;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finding the tasks or CPUs that a request names, and whether they may be observed. */
 #include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/magic.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -72,12 +74,43 @@ static int check(struct pmcx_target *target, const struct pmcx_client *client,
 	return pmcx_client_require(client, target->rights, PMCX_NO_INDEX, why);
 }
 
-static int find_tasks(struct pmcx_target *target, s32 pid, struct pmcx_refusal *why)
+/* pidfd_pid() is not exported. A pidfd is an anonymous inode, or since Linux 6.9 in pidfs. */
+static struct pid *pid_of_file(const struct file *file)
+{
+	const struct super_block *sb = file_inode(file)->i_sb;
+
+	if (!strcmp(sb->s_type->name, "pidfs"))
+		return file_inode(file)->i_private;
+	if (sb->s_magic == ANON_INODE_FS_MAGIC &&
+	    !strcmp(file->f_path.dentry->d_name.name, "[pidfd]"))
+		return file->private_data;
+	return NULL;
+}
+
+/* Under RCU. A pidfd reaches no further than a PID: not out of the caller's namespace. */
+static struct task_struct *task_of_pidfd(int fd)
+{
+	struct file *file = fget(fd);
+	struct task_struct *task;
+	struct pid *pid;
+
+	if (!file)
+		return NULL;
+	pid = pid_of_file(file);
+	task = pid_vnr(pid) ? pid_task(pid, PIDTYPE_PID) : NULL;
+	fput(file);
+	return task;
+}
+
+static int find_tasks(struct pmcx_target *target, s32 id, bool by_pidfd, struct pmcx_refusal *why)
 {
 	struct task_struct *task, *thread;
 
 	rcu_read_lock();
-	task = pid ? pid_task(find_vpid(pid), PIDTYPE_PID) : current;
+	if (by_pidfd)
+		task = task_of_pidfd(id);
+	else
+		task = id ? pid_task(find_vpid(id), PIDTYPE_PID) : current;
 	if (task) {
 		target->task = get_task_struct(task);
 		cpumask_copy(target->cpus, task->cpus_ptr);
@@ -100,21 +133,26 @@ static int find_cpus(struct pmcx_target *target, const struct pmcx_client *clien
 	return err;
 }
 
-int pmcx_target_init(struct pmcx_target *target, const struct pmcx_client *client, u32 scope,
-		     s32 id, const struct pmcx_cpumask *cpus, struct pmcx_refusal *why)
+int pmcx_target_init(struct pmcx_target *target, const struct pmcx_client *client,
+		     const struct pmcx_set_open *request, struct pmcx_refusal *why)
 {
+	const bool by_pidfd = request->header.flags & PMCX_SET_PIDFD;
+	const struct pmcx_cpumask *cpus = &request->cpus;
+	const u32 scope = request->scope;
+	const s32 id = request->target;
 	const bool tasks = scope == PMCX_SCOPE_THREAD || scope == PMCX_SCOPE_PROCESS;
 	int err;
 
 	if (scope > PMCX_SCOPE_CGROUP || (tasks && (cpus->bits || cpus->size || cpus->reserved)) ||
-	    (id && (scope == PMCX_SCOPE_THREAD || scope == PMCX_SCOPE_CPUS)))
+	    (id && (scope == PMCX_SCOPE_THREAD || scope == PMCX_SCOPE_CPUS)) ||
+	    (by_pidfd && scope != PMCX_SCOPE_PROCESS))
 		return -EINVAL;
 
 	*target = (struct pmcx_target){ .scope = scope };
 	if (!zalloc_cpumask_var(&target->cpus, GFP_KERNEL_ACCOUNT))
 		return -ENOMEM;
 
-	err = tasks ? find_tasks(target, id, why) : find_cpus(target, client, cpus, why);
+	err = tasks ? find_tasks(target, id, by_pidfd, why) : find_cpus(target, client, cpus, why);
 	err = err ?: check(target, client, why);
 	if (err)
 		pmcx_target_destroy(target);

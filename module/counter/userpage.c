@@ -18,6 +18,8 @@
 
 #ifdef CONFIG_USER_RETURN_NOTIFIER
 
+static_assert(sizeof(struct pmcx_page) <= PAGE_SIZE);
+
 /**
  * struct pmcx_userpage - a set's page, and what goes into it
  * @page: made good only on the thread's CPU, with interrupts off
@@ -29,7 +31,7 @@
  * @nr_vmas: that map the page
  * @revoked: it is never shown again, and gives nobody RDPMC
  * @shown: the set is started, has no mark, and @offsets are right
- * @offsets: added to the account's sums, give the set's totals
+ * @offsets: added to the account's sums, give the set's totals and its time
  */
 struct pmcx_userpage {
 	struct pmcx_page *page;
@@ -63,23 +65,26 @@ static struct pmcx_userpage *userpage_of(const struct pmcx_link *link)
 
 static void void_page(struct pmcx_page *page)
 {
-	WRITE_ONCE(page->sequence, (page->sequence + 1) & ~1U);
+	WRITE_ONCE(page->status, PMCX_PAGE_STALE);
+	WRITE_ONCE(page->seqcount, page->seqcount | 1);
 }
 
-/* The sequence stays if nothing has changed, so a single-stepped read can end. */
+/* The reader is not running, so the sequence count can go back if nothing has changed. */
 static void update_page(const struct pmcx_userpage *userpage)
 {
 	const struct pmcx_cpu_state *state = this_cpu_ptr(pmcx_cpu_states);
 	const struct pmcx_account *account = userpage->account;
 	const struct pmcx_claim *claim = account->claim;
 	struct pmcx_page *page = userpage->page;
-	u64 changed = ~page->sequence & 1;
+	const u32 seqcount = READ_ONCE(page->seqcount);
+	u64 changed = seqcount & 1, time;
 	unsigned long i;
 
 	/* Pairs with pmcx_userpage_show(). */
 	if (!smp_load_acquire(&userpage->shown) || account->lossy || claim->slots & ~state->live)
 		return void_page(page);
 
+	WRITE_ONCE(page->seqcount, seqcount | 1);
 	for (i = 0; i < claim->nr_sums - 1; i++) {
 		const struct pmcx_cpu_counter *counter = &state->counters[claim->slot_of[i]];
 		struct pmcx_page_event *to = &page->events[i];
@@ -101,8 +106,12 @@ static void update_page(const struct pmcx_userpage *userpage)
 		to->raw = raw;
 		to->index = index;
 	}
-	if (changed)
-		WRITE_ONCE(page->sequence, (page->sequence + 2) | 1);
+	time = userpage->offsets[i] + account->sums[i];
+	changed |= page->time_enabled ^ time;
+	page->time_enabled = time;
+	page->time_counted = time;
+	WRITE_ONCE(page->status, 0);
+	WRITE_ONCE(page->seqcount, changed ? (seqcount | 1) + 1 : seqcount);
 }
 
 static void before_user(struct user_return_notifier *notifier)
@@ -208,6 +217,7 @@ void pmcx_userpage_show(struct pmcx_userpage *userpage, const struct pmcx_row_co
 		return;
 	for (i = 0; i < userpage->account->claim->nr_sums - 1; i++)
 		userpage->offsets[i] = counts[i].offset.value;
+	userpage->offsets[i] = counts[0].offset.enabled;
 	/* Pairs with update_page(). */
 	smp_store_release(&userpage->shown, true);
 }
@@ -292,7 +302,7 @@ struct pmcx_userpage *pmcx_userpage_open(const struct pmcx_account *account,
 	if (IS_ERR_OR_NULL(rdpmc_event))
 		return ERR_CAST(rdpmc_event);
 
-	userpage = kzalloc(struct_size(userpage, offsets, nr_events), GFP_KERNEL_ACCOUNT);
+	userpage = kzalloc(struct_size(userpage, offsets, nr_events + 1), GFP_KERNEL_ACCOUNT);
 	if (userpage)
 		userpage->page = (void *)get_zeroed_page(GFP_KERNEL_ACCOUNT);
 	if (!userpage || !userpage->page) {
@@ -304,6 +314,11 @@ struct pmcx_userpage *pmcx_userpage_open(const struct pmcx_account *account,
 	mutex_init(&userpage->lock);
 	userpage->account = account;
 	userpage->rdpmc_event = rdpmc_event;
+	userpage->page->version = PMCX_PAGE_VERSION;
+	userpage->page->size = offsetof(struct pmcx_page, events);
+	userpage->page->event_size = sizeof(struct pmcx_page_event);
+	userpage->page->nr_events = nr_events;
+	void_page(userpage->page);
 	for (i = 0; i < nr_events; i++)
 		userpage->page->events[i].mask = pmcx_counter_mask;
 	atomic_inc(&pmcx_nr_userpages);

@@ -95,12 +95,24 @@ TEST_F(overwrite, the_pool_marks_the_count_and_repairs_the_counter)
 	EXPECT_EQ(0U, first_count(later).status);
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
 		const struct pmcx_count before = first_count(sets[i]);
+		struct pmcx_count interval;
 
 		spin(SPIN);
-		EXPECT_NEAR(SPIN, SLACK, first_count(sets[i]).value - before.value);
+		interval = count_since(sets[i], before);
+		EXPECT_NEAR(SPIN, SLACK, interval.value);
+		EXPECT_EQ(0U, interval.status);
 		EXPECT_EQ(PMCX_COUNT_OVERWRITTEN | PMCX_COUNT_PARTIAL, before.status);
 		/* What count_spin() and the earlier rounds of this loop have run. */
 		EXPECT_NEAR((3 + i) * SPIN, SPIN / 2, before.value);
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
+		const struct pmcx_count before = first_count(sets[i]);
+
+		do_damage(variant->damage);
+		usleep(10000);
+		EXPECT_EQ(PMCX_COUNT_OVERWRITTEN | PMCX_COUNT_PARTIAL,
+			  count_since(sets[i], before).status);
 	}
 }
 
@@ -128,10 +140,13 @@ TEST_F(overwrite, ordinary_counters_and_samplers_are_marked)
 	do_damage(variant->damage);
 	ASSERT_DONE(pmcx_set_read(thread, counts));
 	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN, counts[0].status);
-	EXPECT_EQ(0U, counts[1].status);
+	EXPECT_EQ(0U, counts[1].status | counts[1].incidents);
+	/* Nothing repairs these counters. */
+	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN, count_since(thread, counts[0]).status);
 	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN, first_count(cpu).status);
 	ASSERT_DONE(pmcx_stream_totals(stream, &totals));
 	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN, totals.count.status);
+	EXPECT_NE(0U, totals.count.incidents);
 }
 
 TEST(perf_itself_is_not_taken_for_another_tool)

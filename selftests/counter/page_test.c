@@ -7,9 +7,11 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -306,6 +308,67 @@ TEST_F(page, a_later_thread_reads_what_an_ended_one_counted)
 	ASSERT_EQ(0, pthread_join(thread, (void **)&seen));
 	EXPECT_NEAR(2 * ROUNDS, 5 * SLACK, seen);
 	EXPECT_EQ(first_count(set).value, seen);
+}
+
+TEST_F(page, the_page_describes_itself_and_has_the_times)
+{
+	const volatile struct pmcx_page *page = self->set->page;
+	struct pmcx_count before, after;
+	uint64_t enabled, counted;
+	uint32_t seqcount;
+
+	EXPECT_EQ(PMCX_PAGE_VERSION, page->version);
+	EXPECT_EQ(offsetof(struct pmcx_page, events), page->size);
+	EXPECT_EQ(sizeof(struct pmcx_page_event), page->event_size);
+	EXPECT_EQ(2, page->nr_events);
+
+	seqcount = page->seqcount;
+	ASSERT_EQ(0, pmcx_set_stop(self->set));
+	EXPECT_EQ(PMCX_PAGE_STALE, page->status);
+	EXPECT_EQ(1, page->seqcount % 2);
+	spin(ROUNDS);
+	ASSERT_EQ(0, pmcx_set_start(self->set));
+	EXPECT_EQ(0, page->status);
+	EXPECT_TRUE(page->seqcount > seqcount && page->seqcount % 2 == 0);
+
+	before = first_count(self->set);
+	do {
+		seqcount = page->seqcount;
+		enabled = page->time_enabled;
+		counted = page->time_counted;
+	} while (seqcount != page->seqcount);
+	after = first_count(self->set);
+	EXPECT_TRUE(before.time_enabled <= enabled && enabled < after.time_enabled);
+	EXPECT_EQ(enabled, counted);
+}
+
+/* Version 0 was good while its first word was odd. */
+TEST_F(page, a_reader_of_version_0_is_sent_to_the_ioctl)
+{
+	for (int i = 0; i < 4; i++) {
+		EXPECT_EQ(0, *(const volatile uint32_t *)self->set->page);
+		ASSERT_EQ(0, i % 2 ? pmcx_set_start(self->set) : pmcx_set_stop(self->set));
+	}
+}
+
+TEST_F(page, a_read_ends_under_a_debugger_that_steps_through_it)
+{
+	const pid_t child = fork();
+	int status, steps = 0;
+
+	if (!child) {
+		struct pmcx_set *set = pmcx_count("instructions:u");
+
+		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) || !pmcx_set_is_mapped(set))
+			_exit(2);
+		raise(SIGSTOP);
+		_exit(!instructions(set));
+	}
+	while (WIFSTOPPED(status = exit_status_of(child)) && steps++ < 5000)
+		ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
+	EXPECT_EQ(0, status);
+	if (WIFSTOPPED(status))
+		kill(child, SIGKILL);
 }
 
 TEST_F(page, the_page_is_read_only)

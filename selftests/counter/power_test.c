@@ -128,6 +128,31 @@ TEST_F(power, a_cpu_that_goes_and_comes_is_marked_and_the_rest_stay_right)
 	EXPECT_COUNT(2 * ROUNDS, count_spin(self->thread, ROUNDS));
 }
 
+/* The marks of a quiet interval, once the module has seen to every CPU. */
+static uint32_t later_marks(struct pmcx_set *set)
+{
+	struct pmcx_count before;
+
+	usleep(100000);
+	before = first_count(set);
+	spin(ROUNDS);
+	return count_since(set, before).status;
+}
+
+TEST_F(power, hotplug_marks_each_interval_that_has_it_and_no_other)
+{
+	ASSERT_EQ(0, pin_to_cpu(0));
+	for (int i = 0; i < 2; i++) {
+		const struct pmcx_count before = first_count(self->cpus);
+
+		ASSERT_EQ(0, write_text(CPU1_ONLINE, i ? "1" : "0"));
+		EXPECT_EQ(PMCX_COUNT_OFFLINE,
+			  count_since(self->cpus, before).status & ~PMCX_COUNT_PARTIAL);
+		EXPECT_EQ(0, later_marks(self->cpus));
+	}
+	EXPECT_TRUE(first_count(self->cpus).status & PMCX_COUNT_OFFLINE);
+}
+
 TEST_F(power, a_cpu_that_was_offline_joins_in)
 {
 	const struct pmcx_cpus cpu1 = only_cpu(1);
@@ -150,6 +175,7 @@ TEST_F(power, a_cpu_that_was_offline_joins_in)
 /* Only the model wakes up by itself. */
 TEST_F(power, a_suspend_is_marked_and_every_cpu_counts_again)
 {
+	struct pmcx_count marked;
 	uint64_t start, before, after;
 
 	NEED("model");
@@ -168,6 +194,13 @@ TEST_F(power, a_suspend_is_marked_and_every_cpu_counts_again)
 		expect_spin_on(_metadata, self->cpus, cpu, 2 * ROUNDS);
 		EXPECT_COUNT(2 * ROUNDS, count_spin(self->thread, ROUNDS));
 	}
+
+	ASSERT_EQ(0, pin_to_cpu(0));
+	EXPECT_EQ(0, later_marks(self->cpus) | later_marks(self->thread));
+	marked = first_count(self->thread);
+	ASSERT_EQ(0, write_text("/sys/power/state", "mem"));
+	EXPECT_EQ(PMCX_COUNT_SUSPENDED,
+		  count_since(self->thread, marked).status & ~PMCX_COUNT_PARTIAL);
 }
 
 TEST_HARNESS_MAIN

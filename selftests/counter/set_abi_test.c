@@ -4,10 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
+#include <stddef.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "lib/perf.h"
 #include "lib/sets.h"
@@ -79,6 +83,207 @@ TEST_F(abi, a_longer_request_is_good_if_its_new_fields_are_zero)
 	request.newer = 1;
 	EXPECT_EQ(-E2BIG, ask(self->dev, PMCX_SET_OPEN, &request));
 	EXPECT_EQ(-EINVAL, open_with(header.size, sizeof(self->open) - 8));
+}
+
+TEST_F(abi, events_may_be_longer_if_their_new_fields_are_zero)
+{
+	struct {
+		struct pmcx_event known;
+		uint64_t newer;
+	} events[] = { { faults }, { faults } };
+
+	self->open.events = (uintptr_t)events;
+	self->open.nr_events = 2;
+	EXPECT_LE(0, open_with(event_size, sizeof(*events)));
+	EXPECT_EQ(-EINVAL, open_with(event_size, sizeof(faults) - 8));
+	events[1].newer = 1;
+	EXPECT_EQ(-E2BIG, open_with(event_size, sizeof(*events)));
+	events[1].newer = 0;
+	events[1].known.exclude = 1U << 31;
+	EXPECT_EQ(-EINVAL, open_with(event_size, sizeof(*events)));
+}
+
+struct longer_count {
+	struct pmcx_count known;
+	uint64_t newer;
+};
+
+TEST_F(abi, counts_are_written_at_the_callers_size_and_no_further)
+{
+	struct pmcx_set *set = open_set("task-clock,task-clock");
+	struct longer_count longer[3];
+	struct pmcx_count first[3];
+	struct pmcx_set_read oldest = {
+		.header.size = offsetof(struct pmcx_set_read, count_size),
+		.counts = (uintptr_t)first,
+		.count_size = 1,
+	};
+
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, pmcx_set_stop(set));
+	EXPECT_EQ(2, pmcx_set_nr_events(set));
+	memset(longer, 0xff, sizeof(longer));
+	memset(first, 0xff, sizeof(first));
+	ASSERT_EQ(0, ask(pmcx_set_fd(set), PMCX_SET_READ, &oldest));
+	ASSERT_EQ(0, pmcx_set_read_sized(set, &longer[0].known, sizeof(*longer)));
+	for (int i = 0; i < 2; i++) {
+		EXPECT_EQ(0, memcmp(&first[i], &longer[i].known, sizeof(*first)));
+		EXPECT_EQ(0, longer[i].newer | first[i].status | first[i].incidents);
+	}
+	EXPECT_EQ(UINT64_MAX, first[2].value & longer[2].known.value);
+	EXPECT_EQ(-EINVAL, pmcx_set_read_sized(set, first, sizeof(*first) - 8));
+
+	oldest.header.size = sizeof(oldest);
+	oldest.count_size = 0;
+	oldest.reserved = 1;
+	EXPECT_EQ(-EINVAL, ask(pmcx_set_fd(set), PMCX_SET_READ, &oldest));
+}
+
+TEST_F(abi, a_table_has_the_callers_sizes)
+{
+	struct pmcx_set *set = open_set("task-clock", .scope = PMCX_SCOPE_CPUS);
+	const struct longer_row {
+		struct pmcx_row known;
+		uint64_t newer[2];
+	} *rows;
+	const struct longer_count *counts;
+	const struct pmcx_table *table;
+	uint64_t sum = 0;
+
+	ASSERT_TRUE(set && pmcx_set_table(set));
+	table = pmcx_set_table_sized(set, sizeof(*rows), sizeof(*counts));
+	ASSERT_NE(NULL, table);
+	rows = (const void *)table->rows;
+	counts = (const void *)table->counts;
+	for (unsigned int row = 1; row < table->nr_rows; row++) {
+		EXPECT_EQ(row - 1, rows[row].known.id);
+		EXPECT_EQ(0, rows[row].newer[0] | rows[row].newer[1] | counts[row].newer);
+		sum += counts[row].known.value;
+	}
+	EXPECT_TRUE(sum && sum == counts[0].known.value);
+	EXPECT_EQ(NULL, pmcx_set_table_sized(set, sizeof(rows->known) - 8, sizeof(*counts)));
+	EXPECT_EQ(NULL, pmcx_set_table_sized(set, sizeof(*rows), 0));
+}
+
+static int pidfd_of(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+static struct pmcx_set *open_pidfd(const char *events, int pidfd)
+{
+	return open_set(events, .scope = PMCX_SCOPE_PROCESS, .target = pidfd,
+			.flags = PMCX_SET_PIDFD | PMCX_SET_ON_EXEC);
+}
+
+TEST_F(abi, a_pidfd_names_a_process_until_it_is_gone)
+{
+	const struct looper child = fork_looper(1000000, -1);
+	const int pidfd = pidfd_of(child.pid);
+	const int others[] = { pidfd, self->dev, eventfd(1, 0), -1, 1000 };
+	struct pmcx_set *set;
+
+	NEED("pmu");
+	set = open_pidfd("instructions:u", pidfd);
+	ASSERT_NE(NULL, set);
+	ASSERT_EQ(0, run_looper(child));
+	EXPECT_COUNT(1000000, first_count(set).value);
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		EXPECT_EQ(NULL, open_pidfd("instructions:u", others[i]));
+		EXPECT_EQ(PMCX_REASON_NO_PROCESS, last_reason());
+	}
+	EXPECT_EQ(-EINVAL, open_with(header.flags, PMCX_SET_PIDFD));
+}
+
+TEST_F(abi, a_pidfd_does_not_reach_out_of_a_pid_namespace)
+{
+	const int outside = pidfd_of(getpid());
+	int status = -1;
+
+	ASSERT_NE(NULL, open_pidfd("page-faults:u", outside));
+	if (!fork()) {
+		if (unshare(CLONE_NEWPID))
+			_exit(1);
+		if (!fork())
+			_exit(open_pidfd("page-faults:u", outside) || errno != ESRCH ||
+			      !open_pidfd("page-faults:u", pidfd_of(1)));
+		_exit(wait(&status) < 0 || status);
+	}
+	wait(&status);
+	EXPECT_EQ(0, status);
+}
+
+static const char *fdinfo_of(const struct pmcx_set *set)
+{
+	static char text[1024];
+	int fd;
+
+	snprintf(text, sizeof(text), "/proc/self/fdinfo/%d", pmcx_set_fd(set));
+	fd = open(text, O_RDONLY);
+	memset(text, 0, sizeof(text));
+	if (read(fd, text, sizeof(text) - 1) < 0)
+		return "";
+	close(fd);
+	return strstr(text, "pmcx-scope:") ?: "";
+}
+
+TEST_F(abi, fdinfo_shows_what_a_set_counts)
+{
+	const struct pmcx_cpus first = only_cpu(0);
+	struct pmcx_set *own = open_set("page-faults:u,task-clock", .flags = PMCX_SET_NO_POOL);
+	struct pmcx_set *cpu = SET(self->dev, "task-clock", .scope = PMCX_SCOPE_CPUS,
+				   .cpus = &first, .flags = PMCX_SET_STOPPED);
+	char expected[256];
+
+	ASSERT_TRUE(own && cpu);
+	snprintf(expected, sizeof(expected), "pmcx-scope:\tthread\npmcx-pid:\t%d\n%s%s%s", getpid(),
+		 "pmcx-event:\ttype=1 config=0x2 config1=0x0 config2=0x0 exclude=0x2\n",
+		 "pmcx-event:\ttype=1 config=0x1 config1=0x0 config2=0x0 exclude=0x0\n",
+		 "pmcx-state:\tstarted\npmcx-pooled:\t0\n");
+	EXPECT_STREQ(expected, fdinfo_of(own));
+	EXPECT_NE(NULL, strstr(fdinfo_of(cpu), "\tcpus\npmcx-cpus:\t0\n"));
+	EXPECT_NE(NULL, strstr(fdinfo_of(cpu), "pmcx-state:\tstopped\npmcx-pooled:\t1\n"));
+	ASSERT_EQ(0, pmcx_narrow(self->dev, NULL, 0, NULL, 0));
+	EXPECT_NE(NULL, strstr(fdinfo_of(cpu), "pmcx-state:\trevoked\n"));
+}
+
+TEST(an_interval_keeps_the_marks_that_hold_for_it)
+{
+	const uint32_t partial = PMCX_COUNT_PARTIAL, other = PMCX_COUNT_OTHER_CORE;
+	const uint32_t shared = PMCX_COUNT_SHARED, slept = PMCX_COUNT_SUSPENDED;
+	const uint32_t lasting = PMCX_COUNT_MISSED | PMCX_COUNT_PRIVILEGED | PMCX_COUNT_STUCK;
+	const struct {
+		uint32_t status, incidents_before, incidents_now, time_missed, expected;
+	} cases[] = {
+		{ partial, 0, 0, 0, 0 },
+		{ partial, 0, 0, 5, partial },
+		{ partial | other, 0, 0, 0, 0 },
+		{ partial | other, 0, 0, 5, partial | other },
+		{ partial | other | shared, 0, 0, 0, other },
+		{ other, 0, 0, 0, other },
+		{ slept | lasting, 2, 2, 0, lasting },
+		{ slept, 2, 3, 0, slept },
+		{ slept, 0, 0, 0, slept },
+	};
+	struct pmcx_count before = { 10, 100, 90 }, now = { 17, 150 };
+	struct longer_count interval = { .newer = 1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		before.status = cases[i].status;
+		before.incidents = cases[i].incidents_before;
+		now.status = cases[i].status;
+		now.incidents = cases[i].incidents_now;
+		now.time_counted = 140 - cases[i].time_missed;
+		ASSERT_EQ(0, pmcx_count_since(&now, &before, &interval.known));
+		EXPECT_EQ(cases[i].expected, interval.known.status)
+			TH_LOG("case %zu", i);
+		EXPECT_EQ(7, interval.known.value);
+		EXPECT_EQ(50, interval.known.time_enabled);
+		EXPECT_EQ(50 - cases[i].time_missed, interval.known.time_counted);
+	}
+	EXPECT_EQ(1, interval.newer);
+	EXPECT_EQ(-EINVAL, pmcx_count_since(&before, &now, &interval.known));
 }
 
 TEST_F(abi, bad_requests_are_refused_and_leave_no_set)
@@ -244,6 +449,7 @@ TEST_F(rights, the_kernel_and_others_need_perfmon)
 	EXPECT_ONLY_IF(may, PMCX_RIGHT_SYSTEM, open_set("page-faults:u", .scope = PMCX_SCOPE_CPUS));
 	EXPECT_ONLY_IF(may, PMCX_RIGHT_SYSTEM,
 		       open_set("page-faults:u", .scope = PMCX_SCOPE_PROCESS, .target = 1));
+	EXPECT_ONLY_IF(may, PMCX_RIGHT_SYSTEM, open_pidfd("page-faults:u", pidfd_of(1)));
 	if (has("cgroup2"))
 		EXPECT_ONLY_IF(may, PMCX_RIGHT_SYSTEM,
 			       open_set("page-faults:u", .scope = PMCX_SCOPE_CGROUP,

@@ -52,6 +52,14 @@ struct pmcx_count first_count(struct pmcx_set *set)
 	return counts[0];
 }
 
+struct pmcx_count count_since(struct pmcx_set *set, struct pmcx_count before)
+{
+	struct pmcx_count count = first_count(set);
+
+	must(pmcx_count_since(&count, &before, &count));
+	return count;
+}
+
 struct pmcx_info device_info(void)
 {
 	const int dev = must(pmcx_open(O_RDONLY));

@@ -17,6 +17,7 @@ struct pmcx_set *set_on(int dev, const char *list, struct pmcx_set_options optio
 
 /* Each aborts if the call fails. */
 struct pmcx_count first_count(struct pmcx_set *set);
+struct pmcx_count count_since(struct pmcx_set *set, struct pmcx_count before);
 struct pmcx_info device_info(void);
 
 /* What the first event counts of spin(@rounds), less the cost of reading it. */

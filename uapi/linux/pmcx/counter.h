@@ -186,21 +186,41 @@ struct pmcx_page_event {
 	__u32 reserved;
 };
 
+#define PMCX_PAGE_VERSION	1
+
+#define PMCX_PAGE_STALE		(1U << 0)	/* stopped, marked, or without its counters */
+
 /**
  * struct pmcx_page - the read-only mapping of a PMCX_SET_USER_READ set
- * @sequence: changes whenever the rest does. While it is even the page is of no
- *	use, and PMCX_SET_READ has the totals
+ * @sequence: 0, which sends a reader of version 0 to PMCX_SET_READ
+ * @version: PMCX_PAGE_VERSION. A reader that does not know it uses PMCX_SET_READ
+ * @size: the offset of the first event
+ * @event_size: the distance from one event to the next
+ * @nr_events: the set's. This and the fields before it never change
+ * @seqcount: odd while the rest changes or is of no use
+ * @status: PMCX_PAGE_*. While it is not 0, @seqcount stays odd
  * @reserved: 0
- * @events: in the set's order
+ * @time_enabled: as in struct pmcx_count, up to the thread's last context switch or
+ *	PMCX_SET_READ at least
+ * @time_counted: likewise
+ * @events: in the set's order, where @size and @event_size say
  *
- * Only the counted thread may use the page. It reads @sequence, executes
- * LFENCE, works out the totals, and starts again if @sequence has changed.
- * Totals from the page have no PMCX_COUNT_* mark. mmap() fails with ENODEV for
- * a set that cannot be read this way.
+ * Only the counted thread may use the page. It reads @seqcount, executes LFENCE, works
+ * out the totals, and starts again if @seqcount has changed. If that is odd, it uses
+ * PMCX_SET_READ. Totals from the page have no PMCX_COUNT_* mark. mmap() fails with ENODEV
+ * for a set that cannot be read this way.
  */
 struct pmcx_page {
 	__u32 sequence;
+	__u32 version;
+	__u32 size;
+	__u32 event_size;
+	__u32 nr_events;
+	__u32 seqcount;
+	__u32 status;
 	__u32 reserved;
+	__aligned_u64 time_enabled;
+	__aligned_u64 time_counted;
 	struct pmcx_page_event events[PMCX_MAX_EVENTS];
 };
 

@@ -16,7 +16,8 @@ extern "C" {
  * @nr_events: its length
  * @flags: PMCX_SET_*
  * @scope: whose events
- * @target: a PID (0 is the caller), or a cgroup directory's descriptor
+ * @target: a PID (0 is the caller), a pidfd with PMCX_SET_PIDFD, or a cgroup directory's
+ *	descriptor
  * @cpus: for CPUs and cgroups
  */
 struct pmcx_set_options {
@@ -36,6 +37,7 @@ struct pmcx_set_options {
  * @rows: what each row is for
  * @counts: event e of row r is counts[r * nr_events + e]
  * @names: the cgroup of row r is called names + rows[r].name
+ * @row_size: of one element of @rows
  */
 struct pmcx_table {
 	unsigned int nr_rows;
@@ -43,12 +45,15 @@ struct pmcx_table {
 	const struct pmcx_row *rows;
 	const struct pmcx_count *counts;
 	const char *names;
+	size_t row_size;
 };
 
 /* Only for pmcx_set_values(). A child of fork() finds it zeroed. */
 struct pmcx_set {
 	const struct pmcx_page *page;
-	const struct pmcx_page_event *end;
+	const char *first;
+	const char *end;
+	size_t stride;
 	const void *thread;
 };
 
@@ -65,18 +70,36 @@ static inline struct pmcx_set *pmcx_count(const char *events)
 }
 #endif
 
+struct pmcx_set *pmcx_set_open_sized(int dev, const struct pmcx_set_options *options,
+				     size_t event_size);
+
 /* The set outlives @dev. */
-struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options);
+static inline struct pmcx_set *pmcx_set_open(int dev, const struct pmcx_set_options *options)
+{
+	return pmcx_set_open_sized(dev, options, sizeof(struct pmcx_event));
+}
+
 void pmcx_set_close(struct pmcx_set *set);
 
 int pmcx_set_start(struct pmcx_set *set);
 int pmcx_set_stop(struct pmcx_set *set);
 
+int pmcx_set_read_sized(struct pmcx_set *set, struct pmcx_count *counts, size_t count_size);
+
 /* Fills in a count for each event. */
-int pmcx_set_read(struct pmcx_set *set, struct pmcx_count *counts);
+static inline int pmcx_set_read(struct pmcx_set *set, struct pmcx_count *counts)
+{
+	return pmcx_set_read_sized(set, counts, sizeof(*counts));
+}
+
+const struct pmcx_table *pmcx_set_table_sized(struct pmcx_set *set, size_t row_size,
+					      size_t count_size);
 
 /* The table lasts until the set's next one; only one thread may use it. */
-const struct pmcx_table *pmcx_set_table(struct pmcx_set *set);
+static inline const struct pmcx_table *pmcx_set_table(struct pmcx_set *set)
+{
+	return pmcx_set_table_sized(set, sizeof(struct pmcx_row), sizeof(struct pmcx_count));
+}
 
 /* Writes a cgroup's path from the top of the set, "" or like "/a/b". Returns its length. */
 int pmcx_table_path(const struct pmcx_table *table, unsigned int row, char *path, size_t size);
@@ -122,9 +145,9 @@ static inline const void *pmcx_this_thread(void)
 	return self;
 }
 
-static inline uint32_t pmcx_page_sequence(const struct pmcx_page *page)
+static inline uint32_t pmcx_page_seqcount(const struct pmcx_page *page)
 {
-	return *(const volatile uint32_t *)&page->sequence;
+	return *(const volatile uint32_t *)&page->seqcount;
 }
 
 /*
@@ -134,27 +157,37 @@ static inline uint32_t pmcx_page_sequence(const struct pmcx_page *page)
 static inline int pmcx_set_values(struct pmcx_set *set, uint64_t *values)
 {
 	const struct pmcx_page *page = set->page;
-	const struct pmcx_page_event *end = set->end;
+	const char *const end = set->end;
+	const size_t stride = set->stride;
+	int tries;
 
-	while (__builtin_expect(set->thread == pmcx_this_thread(), 1)) {
-		const uint32_t sequence = pmcx_page_sequence(page);
-		const struct pmcx_page_event *event = page->events;
+	/* Under a debugger that single-steps, the page changes during every try. */
+	for (tries = 8; tries; tries--) {
+		const char *next = set->first;
 		uint64_t *value = values;
 		unsigned long low, high;
+		uint32_t seqcount;
 
-		if (__builtin_expect(!(sequence & 1), 0))
+		if (__builtin_expect(set->thread != pmcx_this_thread(), 0))
+			break;
+		seqcount = pmcx_page_seqcount(page);
+		if (__builtin_expect(seqcount & 1, 0))
 			break;
 		/* RDPMC does not wait for earlier instructions. */
 		__asm__ __volatile__("lfence" : : : "memory");
 		do {
+			const struct pmcx_page_event *event =
+				(const struct pmcx_page_event *)(const void *)next;
+
 			__asm__ __volatile__("rdpmc" : "=a" (low), "=d" (high)
 					     : "c" (event->index));
 			*value++ = event->base +
 				   ((((uint64_t)high << 32 | low) - event->raw) & event->mask);
-		} while (++event != end);
+			next += stride;
+		} while (next != end);
 		__asm__ __volatile__("" : : : "memory");
 
-		if (__builtin_expect(pmcx_page_sequence(page) == sequence, 1))
+		if (__builtin_expect(pmcx_page_seqcount(page) == seqcount, 1))
 			return 0;
 	}
 	return pmcx_set_values_by_ioctl(set, values);
