@@ -48,7 +48,8 @@ static struct pmcx_batch *map_batch(int fd, const struct pmcx_msr_op *ops, size_
 			.nr_ops = nr_ops,
 		};
 		for (size_t i = 0; i < nr_ops; i++) {
-			lib_copy_out(&batch->ops[i], sizeof(*ops), LIB_AT(ops, i, op_size), op_size);
+			lib_copy_out(&batch->ops[i], sizeof(*ops), LIB_AT(ops, i, op_size),
+				     op_size);
 			batch->writes |= batch->ops[i].mask != 0;
 		}
 		if (batch->results != MAP_FAILED)

@@ -19,75 +19,104 @@ static __thread struct {
 	char message[MESSAGE_MAX];
 } last;
 
-/* A format gets the refusal's detail. @detailed takes the place of @plain if there is one. */
+/* A format gets the refusal's detail. Any second one is for a refusal that has a detail. */
 static const struct reason {
-	const char *name, *plain, *detailed;
+	const char *name, *formats[2];
 } reasons[] = {
-	[PMCX_REASON_NOT_IN_POLICY] = { "not-in-policy",
-		"not in the site policy; see: pmcx policy show", NULL },
-	[PMCX_REASON_FORBIDDEN] = { "forbidden",
-		"forbidden, because it controls the kernel or holds its addresses; no policy can allow it", NULL },
-	[PMCX_REASON_NARROWED] = { "narrowed",
+	[PMCX_REASON_NOT_IN_POLICY] = { "not-in-policy", {
+		"not in the site policy; see: pmcx policy show",
+	} },
+	[PMCX_REASON_FORBIDDEN] = { "forbidden", {
+		"forbidden, because it controls the kernel or holds its addresses; no policy can allow it",
+	} },
+	[PMCX_REASON_NARROWED] = { "narrowed", {
 		"outside what this job's descriptor was narrowed to; widen the job's policy",
-		"outside the CPUs that this job's descriptor was narrowed to; widen them with: pmcx run -C" },
-	[PMCX_REASON_READ_ONLY] = { "read-only",
+		"outside the CPUs that this job's descriptor was narrowed to; widen them with: pmcx run -C",
+	} },
+	[PMCX_REASON_READ_ONLY] = { "read-only", {
 		"the register is read-only; no policy lets it be written",
-		"the descriptor is read-only; open the device with O_RDWR" },
-	[PMCX_REASON_OUTSIDE_MASK] = { "outside-mask",
-		"bits %#llx are outside the allowed mask, or absent on this CPU; see: pmcx policy show", NULL },
-	[PMCX_REASON_NO_PRIVILEGE] = { "no-privilege",
-		"counting the kernel needs CAP_PERFMON or the site's kernel grant; add :u to the event", NULL },
-	[PMCX_REASON_LOCKDOWN] = { "lockdown",
-		"kernel lockdown refuses every MSR write; boot without Secure Boot or lockdown=", NULL },
-	[PMCX_REASON_REVOKED] = { "revoked",
-		"the right to this was withdrawn since it was opened; see: pmcx policy show", NULL },
-	[PMCX_REASON_ABSENT] = { "absent",
-		"absent on this CPU; see: pmcx list", NULL },
-	[PMCX_REASON_FEATURE_OFF] = { "feature-off",
-		"ABMC is off; switch it on with: pmcx write L3_QOS_EXT_CFG.ABMC_EN=1 -- COMMAND", NULL },
-	[PMCX_REASON_NO_PMU] = { "no-pmu",
-		"this machine has no PMU; in a VM, have the hypervisor pass the counters through", NULL },
-	[PMCX_REASON_FAULTED] = { "faulted",
+		"the descriptor is read-only; open the device with O_RDWR",
+	} },
+	[PMCX_REASON_OUTSIDE_MASK] = { "outside-mask", {
+		"bits %#llx are outside the allowed mask, or absent on this CPU; see: pmcx policy show",
+	} },
+	[PMCX_REASON_NO_PRIVILEGE] = { "no-privilege", {
+		"counting the kernel needs CAP_PERFMON or the site's kernel grant; add :u to the event",
+	} },
+	[PMCX_REASON_LOCKDOWN] = { "lockdown", {
+		"kernel lockdown refuses every MSR write; boot without Secure Boot or lockdown=",
+	} },
+	[PMCX_REASON_REVOKED] = { "revoked", {
+		"the right to this was withdrawn since it was opened; see: pmcx policy show",
+	} },
+	[PMCX_REASON_ABSENT] = { "absent", {
+		"absent on this CPU; see: pmcx list",
+	} },
+	[PMCX_REASON_FEATURE_OFF] = { "feature-off", {
+		"ABMC is off; switch it on with: pmcx write L3_QOS_EXT_CFG.ABMC_EN=1 -- COMMAND",
+	} },
+	[PMCX_REASON_NO_PMU] = { "no-pmu", {
+		"this machine has no PMU; in a VM, have the hypervisor pass the counters through",
+	} },
+	[PMCX_REASON_FAULTED] = { "faulted", {
 		"the CPU faulted on the access; it lacks the register or rejects the value",
-		"the CPU ignored the write to bits %#llx; they are locked, or not at this address" },
-	[PMCX_REASON_CHANGED] = { "changed",
-		"something else changed the register; stop the other tool and start again", NULL },
-	[PMCX_REASON_CPU_OFFLINE] = { "cpu-offline",
+		"the CPU ignored the write to bits %#llx; they are locked, or not at this address",
+	} },
+	[PMCX_REASON_CHANGED] = { "changed", {
+		"something else changed the register; stop the other tool and start again",
+	} },
+	[PMCX_REASON_CPU_OFFLINE] = { "cpu-offline", {
 		"a CPU is offline; see /sys/devices/system/cpu/online",
-		"a CPU does not exist; see /sys/devices/system/cpu/possible" },
-	[PMCX_REASON_HELD] = { "held",
+		"a CPU does not exist; see /sys/devices/system/cpu/possible",
+	} },
+	[PMCX_REASON_HELD] = { "held", {
 		"held by a process in another PID namespace; wait for it",
-		"held by PID %llu; wait for it, or stop it" },
-	[PMCX_REASON_HELD_BY_PERF] = { "held-by-perf",
+		"held by PID %llu; wait for it, or stop it",
+	} },
+	[PMCX_REASON_HELD_BY_PERF] = { "held-by-perf", {
 		"perf, the NMI watchdog or a counter set has the PMU; stop them, the watchdog with: sudo sysctl kernel.nmi_watchdog=0",
-		"the kernel cannot keep perf off this CPU's counters; use a counter set" },
-	[PMCX_REASON_HELD_BY_RESCTRL] = { "held-by-resctrl",
-		"resctrl is mounted and drives these registers; run: sudo umount /sys/fs/resctrl", NULL },
-	[PMCX_REASON_NO_COUNTER] = { "no-counter",
-		"no free counter in the pool; ask for fewer events, or raise the site policy's budget", NULL },
-	[PMCX_REASON_NEEDS_KEEP] = { "needs-keep",
-		"a lock bit cannot be put back, so the write needs keep", NULL },
-	[PMCX_REASON_NO_KEEP] = { "no-keep",
-		"the kernel drives this register too, so a write to it cannot be kept", NULL },
-	[PMCX_REASON_BAD_EVENT] = { "bad-event",
+		"the kernel cannot keep perf off this CPU's counters; use a counter set",
+	} },
+	[PMCX_REASON_HELD_BY_RESCTRL] = { "held-by-resctrl", {
+		"resctrl is mounted and drives these registers; run: sudo umount /sys/fs/resctrl",
+	} },
+	[PMCX_REASON_NO_COUNTER] = { "no-counter", {
+		"no free counter in the pool; ask for fewer events, or raise the site policy's budget",
+	} },
+	[PMCX_REASON_NEEDS_KEEP] = { "needs-keep", {
+		"a lock bit cannot be put back, so the write needs keep",
+	} },
+	[PMCX_REASON_NO_KEEP] = { "no-keep", {
+		"the kernel drives this register too, so a write to it cannot be kept",
+	} },
+	[PMCX_REASON_BAD_EVENT] = { "bad-event", {
 		"not supported on this CPU; see: pmcx list",
-		"the unit has no config bits %#llx; is it another unit's event?" },
-	[PMCX_REASON_NOT_PER_TASK] = { "not-per-task",
-		"an uncore event cannot be split by task or cgroup; count it on CPUs, or use a core event such as cache-misses or ls_any_fills_from_sys", NULL },
-	[PMCX_REASON_NO_BRANCH_RECORDS] = { "no-branch-records",
-		"this CPU has no branch records (LbrExtV2); sample without them", NULL },
-	[PMCX_REASON_KERNEL_LACKS] = { "kernel-lacks",
-		"the kernel was built without an option that this needs, such as tracepoints or cgroups", NULL },
-	[PMCX_REASON_NO_PROCESS] = { "no-process",
-		"no such process", NULL },
-	[PMCX_REASON_NOT_CGROUP2] = { "not-cgroup2",
-		"not a cgroup v2 directory; cgroup v1 is not supported", NULL },
-	[PMCX_REASON_LIMIT] = { "limit",
-		"past the limit of %llu", NULL },
-	[PMCX_REASON_QUOTA] = { "quota",
-		"past this user's quota of %llu; close some sets or streams, or get the site's system grant", NULL },
-	[PMCX_REASON_HELD_BY_CPUFREQ] = { "held-by-cpufreq",
-		"cpufreq's governor would overwrite it; run: echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor", NULL },
+		"the unit has no config bits %#llx; is it another unit's event?",
+	} },
+	[PMCX_REASON_NOT_PER_TASK] = { "not-per-task", {
+		"an uncore event cannot be split by task or cgroup; count it on CPUs, or use a core event such as cache-misses or ls_any_fills_from_sys",
+	} },
+	[PMCX_REASON_NO_BRANCH_RECORDS] = { "no-branch-records", {
+		"this CPU has no branch records (LbrExtV2); sample without them",
+	} },
+	[PMCX_REASON_KERNEL_LACKS] = { "kernel-lacks", {
+		"the kernel was built without an option that this needs, such as tracepoints or cgroups",
+	} },
+	[PMCX_REASON_NO_PROCESS] = { "no-process", {
+		"no such process",
+	} },
+	[PMCX_REASON_NOT_CGROUP2] = { "not-cgroup2", {
+		"not a cgroup v2 directory; cgroup v1 is not supported",
+	} },
+	[PMCX_REASON_LIMIT] = { "limit", {
+		"past the limit of %llu",
+	} },
+	[PMCX_REASON_QUOTA] = { "quota", {
+		"past this user's quota of %llu; close some sets or streams, or get the site's system grant",
+	} },
+	[PMCX_REASON_HELD_BY_CPUFREQ] = { "held-by-cpufreq", {
+		"cpufreq's governor would overwrite it; run: echo performance | sudo tee /sys/devices/system/cpu/cpufreq/policy*/scaling_governor",
+	} },
 };
 
 const char *pmcx_reason_name(uint32_t reason)
@@ -105,9 +134,9 @@ static const char *format_of(const struct pmcx_refusal *why)
 		return "a narrowed descriptor, such as a job's, cannot keep, load or revoke";
 	if (!pmcx_reason_name(why->reason))
 		return "refused for a reason that needs a newer libpmcx";
-	if (why->detail && reasons[why->reason].detailed)
-		return reasons[why->reason].detailed;
-	return reasons[why->reason].plain;
+	if (why->detail && reasons[why->reason].formats[1])
+		return reasons[why->reason].formats[1];
+	return reasons[why->reason].formats[0];
 }
 
 const char *pmcx_refusal_text(const struct pmcx_refusal *why, char *text, size_t size)

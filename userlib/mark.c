@@ -3,7 +3,8 @@
 #include "internal.h"
 
 static const struct pmcx_mark known[] = {
-	{ PMCX_COUNT_PARTIAL, "partial", "the event had a counter for only that share of the time" },
+	{ PMCX_COUNT_PARTIAL, "partial",
+	  "the event had a counter for only that share of the time" },
 	{ PMCX_COUNT_OTHER_CORE, "one-core-type",
 	  "what ran on the other type of core is not in the count" },
 	{ PMCX_COUNT_SHARED, "shared",

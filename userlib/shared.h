@@ -30,7 +30,8 @@ static inline bool lib_read_line(const char *path, char *line, size_t size)
 #define LIB_SIZE_TO(type, field)	(offsetof(type, field) + sizeof(((type *)0)->field))
 
 /* An element of the caller's array. Only the fields of its first size are sure to be there. */
-#define LIB_AT(array, index, size)	((typeof(array))((char *)(array) + (size_t)(index) * (size)))
+#define LIB_AT(array, index, size) \
+	((typeof(array))((char *)(array) + (size_t)(index) * (size)))
 
 /* Past this, a size is taken for one that was never set. */
 #define LIB_SIZE_MAX	4096

@@ -17,6 +17,7 @@
 static bool module_is_old;
 
 /* The library's calls come here. The first module has no ABI number, and knows no sizes. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int ioctl(int fd, unsigned long cmd, ...)
 {
 	va_list args;
@@ -83,7 +84,10 @@ TEST_F(sizes, holds_come_at_the_caller_s_size)
 TEST_F(sizes, a_batch_has_larger_operations_and_results)
 {
 	NEWER(msr_op) ops[] = { { { TSC } }, { { HWCR } } };
-	const NEWER(msr_result) *results;
+	const struct newer_result {
+		struct pmcx_msr_result old;
+		uint64_t added;
+	} *results;
 	const struct pmcx_cpus cpus = { { 3 } };
 	struct pmcx_batch *batch;
 
@@ -141,12 +145,13 @@ TEST_F(sizes, a_policy_has_larger_rules_and_grants)
 TEST(events_come_at_the_caller_s_size)
 {
 	NEWER(event) array[] = { { .added = GUARD }, { .added = GUARD } };
-	struct pmcx_events *events = pmcx_events_new_sized("AuthenticAMD-23-31", 0, 2, sizeof(*array));
+	struct pmcx_events *events;
 
 	ASSERT_EQ(2, pmcx_event_parse_sized("r1,r2", 0, &array->old, 2, sizeof(*array)));
 	EXPECT_EQ(2U, array[1].old.config);
 	EXPECT_EQ(0U, array[0].added | array[1].added);
 
+	events = pmcx_events_new_sized("AuthenticAMD-23-31", 0, 2, sizeof(*array));
 	ASSERT_MADE(events);
 	ASSERT_EQ(2, pmcx_events_add(events, "r1,r2"));
 	EXPECT_EQ(0, memcmp(array, pmcx_events_array(events), sizeof(array)));
@@ -154,11 +159,12 @@ TEST(events_come_at_the_caller_s_size)
 
 TEST(options_may_be_smaller_or_larger)
 {
-	const int dev = pmcx_open(O_RDONLY);
 	struct pmcx_event event;
-	NEWER(set_options) options = {
-		{ .events = &event, .nr_events = 1, .cpus = (void *)GUARD },
-	};
+	const int dev = pmcx_open(O_RDONLY);
+	struct {
+		struct pmcx_set_options old;
+		uint64_t added;
+	} options = { { .events = &event, .nr_events = 1, .cpus = (void *)GUARD } };
 
 	ASSERT_EQ(1, pmcx_event_parse("page-faults", 0, &event, 1));
 	EXPECT_EQ(NULL, pmcx_set_open(dev, &options.old));

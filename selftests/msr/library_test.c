@@ -83,7 +83,8 @@ TEST(both_libraries_split_a_list_alike)
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		pmcx_events_truncate(events, 0);
-		EXPECT_EQ(pmcx_events_add(events, lists[i]), pmcx_event_parse(lists[i], 0, array, 2))
+		EXPECT_EQ(pmcx_events_add(events, lists[i]),
+			  pmcx_event_parse(lists[i], 0, array, 2))
 			TH_LOG("'%s'", lists[i]);
 	}
 	EXPECT_EQ(2, pmcx_event_parse("cycles,\ncs", 0, array, 2));
@@ -165,7 +166,8 @@ TEST_F(library, a_batch_runs_on_each_cpu_that_a_child_has)
 	EXPECT_EQ(3U, pmcx_batch_results(batch)[3].value & 0xff);
 	EXPECT_EQ(-EINVAL, pmcx_batch_status(batch, 4));
 
-	EXPECT_NOT_MADE(NARROWED, pmcx_batch_open_cpus(child, &(struct pmcx_cpus){ { 3 } }, ops, 2, 0));
+	pmcx_cpus_add(&cpus, 0);
+	EXPECT_NOT_MADE(NARROWED, pmcx_batch_open_cpus(child, &cpus, ops, 2, 0));
 	EXPECT_NOT_MADE(LIMIT, pmcx_batch_open_cpus(child, &odd, ops, PMCX_MAX_OPS / 2 + 1, 0));
 	EXPECT_EQ(NULL, pmcx_batch_open_cpus(child, &(struct pmcx_cpus){}, ops, 2, 0));
 	EXPECT_MESSAGE("needs a CPU");

@@ -64,9 +64,9 @@ static bool find_generic(const struct pmcx_events *events, const struct pmu *pmu
 	const char *name;
 
 	if (!events->cpu.local && generic->type == PERF_TYPE_HARDWARE) {
-		const bool intel = events->cpu.vendor == PMCX_VENDOR_INTEL;
-		const unsigned long long code =
-			lib_generic_code(intel ? KIND_INTEL : events->cpu.tables[0], generic->config);
+		const struct cpu *cpu = &events->cpu;
+		const char kind = cpu->vendor == PMCX_VENDOR_INTEL ? KIND_INTEL : *cpu->tables;
+		const unsigned long long code = lib_generic_code(kind, generic->config);
 
 		snprintf(known->terms, sizeof(known->terms), "config=%#llx", code);
 		if (code)

@@ -27,7 +27,7 @@ static void split_event(char *parts, struct spec *spec)
 
 static int parse_event(struct pmcx_events *events, const char **list, struct spec spec)
 {
-	char text[TEXT_MAX], parts[TEXT_MAX] = "";
+	char text[TEXT_MAX] = "", parts[TEXT_MAX] = "";
 	const int err = take_event(list, text);
 
 	if (err)

@@ -16,7 +16,7 @@ struct pmcx_policy {
 	unsigned int nr_rules;
 	unsigned int nr_grants;
 	uint32_t budget;
-	uint32_t : 32;	/* so that a new field changes the size */
+	uint32_t:32;	/* so that a new field changes the size */
 };
 
 int pmcx_policy_load_sized(int dev, const struct pmcx_policy *policy, size_t size, size_t rule_size,
