@@ -11,6 +11,8 @@
 /* The kernel learns of free room at least this often while a long run is read. */
 #define RELEASE_BYTES	4096
 
+#define OLD_MODULE	"the loaded module's records are older than this program: reload the module"
+
 /**
  * struct pmcx_stream - a mapped stream, and the reader's place in it
  * @next: the record to take next
@@ -23,7 +25,7 @@
  * @stopped: nothing more is written; any thread may set this
  * @last_round: @stopped was set when this round began
  * @fd: the stream's
- * @rings: the mapping
+ * @mapping: of @fd
  * @layout: of the mapping
  */
 struct pmcx_stream {
@@ -37,7 +39,7 @@ struct pmcx_stream {
 	bool stopped;
 	bool last_round;
 	int fd;
-	struct pmcx_ring *rings;
+	char *mapping;
 	struct pmcx_stream_layout layout;
 };
 
@@ -50,14 +52,16 @@ static int map(struct pmcx_stream *stream)
 	err = lib_ioctl(stream->fd, PMCX_STREAM_LAYOUT, &layout->header);
 	if (err)
 		return err;
-	if (layout->version != PMCX_STREAM_VERSION)
+	if (layout->version < PMCX_STREAM_VERSION)
+		return pmcx_fail(-EPROTO, OLD_MODULE);
+	if (layout->version > PMCX_STREAM_VERSION)
 		return pmcx_fail(-EPROTO, "the module's records need a newer libpmcx");
 	if (layout->map_size > SIZE_MAX / 2)
 		return pmcx_fail(-ENOMEM, "the rings do not fit in the address space");
 
-	stream->rings = mmap(NULL, layout->map_size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			     stream->fd, 0);
-	return stream->rings == MAP_FAILED ? pmcx_fail(-errno, "cannot map the rings: %m") : 0;
+	stream->mapping = mmap(NULL, layout->map_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			       stream->fd, 0);
+	return stream->mapping == MAP_FAILED ? pmcx_fail(-errno, "cannot map the rings: %m") : 0;
 }
 
 static struct pmcx_stream *open_stream(int dev, unsigned int cmd, struct pmcx_header *request)
@@ -79,7 +83,8 @@ static struct pmcx_stream *open_stream(int dev, unsigned int cmd, struct pmcx_he
 	return lib_null(err);
 }
 
-struct pmcx_stream *pmcx_sampler_open(int dev, const struct pmcx_sampler_options *options)
+struct pmcx_stream *pmcx_sampler_open_sized(int dev, const struct pmcx_sampler_options *options,
+					    size_t event_size)
 {
 	struct pmcx_sampler_options own;
 	struct pmcx_sampler_open request;
@@ -97,6 +102,7 @@ struct pmcx_stream *pmcx_sampler_open(int dev, const struct pmcx_sampler_options
 		.cpus = lib_cpumask(own.cpus),
 		.events = (uintptr_t)own.events,
 		.nr_events = own.nr_events,
+		.event_size = event_size,
 		.period = own.period,
 		.rings = own.rings,
 	};
@@ -160,7 +166,7 @@ void pmcx_stream_close(struct pmcx_stream *stream)
 {
 	if (!stream)
 		return;
-	munmap(stream->rings, stream->layout.map_size);
+	munmap(stream->mapping, stream->layout.map_size);
 	close(stream->fd);
 	free(stream);
 }
@@ -178,9 +184,13 @@ int pmcx_stream_stop(struct pmcx_stream *stream)
 	return err;
 }
 
-int pmcx_stream_totals(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
+int pmcx_stream_totals_sized(struct pmcx_stream *stream, struct pmcx_stream_totals *totals,
+			     size_t size)
 {
-	*totals = (struct pmcx_stream_totals){ LIB_HEADER(*totals, 0) };
+	if (size < sizeof(totals->header))
+		return pmcx_fail(-EINVAL, "the size of the totals is too small");
+	memset(totals, 0, size);
+	totals->header.size = size;
 	return lib_ioctl(stream->fd, PMCX_STREAM_TOTALS, &totals->header);
 }
 
@@ -193,6 +203,11 @@ int pmcx_stream_wait(struct pmcx_stream *stream, int timeout)
 	return ready.revents & (POLLHUP | POLLNVAL) ? pmcx_stream_stop(stream) : 1;
 }
 
+static struct pmcx_ring *current_ring(const struct pmcx_stream *stream)
+{
+	return (void *)(stream->mapping + (size_t)stream->ring * stream->layout.ring_stride);
+}
+
 /* Gives back what has been read of the current ring. */
 static void release(struct pmcx_stream *stream)
 {
@@ -200,7 +215,7 @@ static void release(struct pmcx_stream *stream)
 		return;
 	stream->tail += stream->next - stream->run;
 	stream->run = stream->next;
-	__atomic_store_n(&stream->rings[stream->ring].tail, stream->tail, __ATOMIC_RELEASE);
+	__atomic_store_n(&current_ring(stream)->tail, stream->tail, __ATOMIC_RELEASE);
 }
 
 /* Returns false at the end of a round. One that began before the stop goes round again. */
@@ -216,8 +231,8 @@ static bool next_ring(struct pmcx_stream *stream)
 	}
 	if (!stream->ring)
 		stream->last_round = stopped;
-	stream->tail = stream->rings[stream->ring].tail;
-	stream->head = __atomic_load_n(&stream->rings[stream->ring].head, __ATOMIC_ACQUIRE);
+	stream->tail = current_ring(stream)->tail;
+	stream->head = __atomic_load_n(&current_ring(stream)->head, __ATOMIC_ACQUIRE);
 	return true;
 }
 
@@ -239,7 +254,7 @@ static __attribute__((noinline)) bool next_run(struct pmcx_stream *stream)
 	else if (length > layout->ring_size - offset)
 		length = layout->ring_size - offset;
 
-	stream->run = (char *)stream->rings + layout->data_offset +
+	stream->run = stream->mapping + layout->data_offset +
 		      (size_t)stream->ring * layout->ring_size + offset;
 	stream->next = stream->run;
 	stream->end = stream->run + length;
@@ -289,6 +304,27 @@ const struct pmcx_value *pmcx_stream_next_value(struct pmcx_stream *stream)
 	return take(stream, PMCX_RECORD_VALUE);
 }
 
+int pmcx_sample_extension(const struct pmcx_sample *sample, unsigned int type, const void **data)
+{
+	const char *start = (const char *)sample + sizeof(*sample);
+	const char *end = (const char *)sample + sample->record.size;
+
+	*data = NULL;
+	while (end > start) {
+		const struct pmcx_extension *extension = (const struct pmcx_extension *)end - 1;
+		const int size = extension->size;
+
+		if (size % 8 || size > (const char *)extension - start)
+			return pmcx_fail(-EBADMSG, "the sample was written over");
+		end = (const char *)extension - size;
+		if (extension->type == type) {
+			*data = end;
+			return size;
+		}
+	}
+	return 0;
+}
+
 int pmcx_stream_each(struct pmcx_stream *stream,
 		     int (*visit)(const struct pmcx_record *record, void *data), void *data)
 {
@@ -303,14 +339,21 @@ int pmcx_stream_each(struct pmcx_stream *stream,
 	return -errno;
 }
 
-const struct pmcx_latest *pmcx_watch_latest(const struct pmcx_stream *stream, unsigned int index)
+const struct pmcx_latest *pmcx_watch_latest_sized(const struct pmcx_stream *stream,
+						  unsigned int index, size_t size)
 {
-	if (index >= stream->layout.nr_latest)
+	const struct pmcx_stream_layout *layout = &stream->layout;
+
+	if (index >= layout->nr_latest)
 		return lib_null(pmcx_fail(-ERANGE, "the stream has no read %u", index));
-	return (const struct pmcx_latest *)(stream->rings + stream->layout.nr_rings) + index;
+	/* The caller's pmcx_latest_read() would copy a part of the next value. */
+	if (size > layout->latest_stride)
+		return lib_null(pmcx_fail(-EPROTO, OLD_MODULE));
+	return (const void *)(stream->mapping + (size_t)layout->nr_rings * layout->ring_stride +
+			      (size_t)index * layout->latest_stride);
 }
 
-int pmcx_latest_get(const struct pmcx_latest *latest, struct pmcx_value *value)
+int pmcx_latest_get_sized(const struct pmcx_latest *latest, struct pmcx_value *value, size_t size)
 {
-	return pmcx_latest_read(latest, value);
+	return pmcx_latest_read_sized(latest, value, size);
 }

@@ -19,7 +19,7 @@ void pmcx_waker_init(struct pmcx_waker *waker)
 	init_waitqueue_head(&waker->readers);
 }
 
-void pmcx_waker_kick(struct pmcx_waker *waker)
+void pmcx_waker_wake(struct pmcx_waker *waker)
 {
 	/* Pairs with stream_poll(): it sees the new head, or this sees it armed. */
 	smp_mb();
@@ -94,7 +94,7 @@ void pmcx_ring_lose(struct pmcx_writer *writer, enum pmcx_loss cause, u64 count)
 	WRITE_ONCE(writer->unreported[cause], writer->unreported[cause] + count);
 	writer->clear = 0;
 	if (cause == PMCX_LOST_RING_FULL)
-		pmcx_waker_kick(writer->waker);
+		pmcx_waker_wake(writer->waker);
 }
 
 /* After the last record. */

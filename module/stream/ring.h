@@ -57,7 +57,7 @@ struct pmcx_writer {
 } ____cacheline_aligned;
 
 void pmcx_waker_init(struct pmcx_waker *waker);
-void pmcx_waker_kick(struct pmcx_waker *waker);
+void pmcx_waker_wake(struct pmcx_waker *waker);
 
 void *pmcx_ring_reserve_slow(struct pmcx_writer *writer, u32 size);
 void pmcx_ring_lose(struct pmcx_writer *writer, enum pmcx_loss cause, u64 count);
@@ -86,7 +86,7 @@ static __always_inline void pmcx_ring_commit(struct pmcx_writer *writer,
 	/* Pairs with the reader's acquire: the record is whole. */
 	smp_store_release(&writer->ring->head, head);
 	if (unlikely(head >= writer->wake_at))
-		pmcx_waker_kick(writer->waker);
+		pmcx_waker_wake(writer->waker);
 }
 
 #endif

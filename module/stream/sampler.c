@@ -4,39 +4,216 @@
  * in the pool, since a period belongs to one user.
  */
 #include <linux/pid_namespace.h>
-#include <linux/slab.h>
+#include <linux/sched/task_stack.h>
+#include <linux/timekeeping.h>
 
 #include "core/client.h"
+#include "core/compat.h"
 #include "core/cpuinfo.h"
-#include "core/request.h"
-#include "counter/set.h"
-#include "stream/file.h"
-#include "stream/sample.h"
-#include "stream/space.h"
+#include "core/refusal.h"
+#include "counter/counter.h"
+#include "counter/event.h"
+#include "stream/maps.h"
 #include "stream/stream.h"
 
 /* The timer with which perf samples a clock is never set to less. */
 #define SHORTEST_TIMER_NS	10000
 
 /**
- * struct sampler - under the stream's lock, once it is published
+ * struct sample_ctx - where the overflows of a sampler's counters go
+ * @open: overflows become samples
+ * @kernel: samples may have kernel addresses
+ * @guests: the counters run in guests too
+ * @extras: there are branches or maps, or PIDs need translating
+ * @max_branches: in a sample
+ * @max_size: of a sample
+ * @pid_ns: the opener's
+ * @writer_of: the stream's; for a thread they are all the same
+ * @writers: the stream's
+ * @maps: NULL without PMCX_SAMPLE_MAPS
+ * @throttled: how often
+ *
+ * Only @open and @throttled change while there are counters.
+ */
+struct sample_ctx {
+	bool open;
+	bool kernel;
+	bool guests;
+	bool extras;
+	u32 max_branches;
+	u32 max_size;
+	struct pid_namespace *pid_ns;
+	struct pmcx_writer **writer_of;
+	struct pmcx_writer *writers;
+	struct pmcx_maps *maps;
+	atomic64_t throttled;
+};
+
+/**
+ * struct sampler - under the stream's lock, once it is installed
  * @stream: its rings
- * @sink: the context of its counters
- * @overflow: leads to @sink
+ * @ctx: the context of its counters
+ * @overflow: leads to @ctx
  * @set: has the encodings of its event; NULL if those were refused
+ * @software: some encoding is not of a core event
  * @counting: @set has begun, and has not been shut
  * @count: of the event, when it was last read
  */
 struct sampler {
 	struct pmcx_stream stream;
-	struct pmcx_sink sink;
+	struct sample_ctx ctx;
 	struct pmcx_overflow overflow;
 	struct pmcx_set *set;
+	bool software;
 	bool counting;
 	struct pmcx_count count;
 };
 
 #define to_sampler(s)	container_of(s, struct sampler, stream)
+
+static bool is_user_address(u64 address)
+{
+	return address < TASK_SIZE_MAX;
+}
+
+/*
+ * An interrupt comes some instructions late, so that an event of user mode can
+ * end up in the kernel. Dropping such samples would hide the code before system
+ * calls. The saved IP is a stale one during the first steps of an entry.
+ */
+static void locate_in_kernel(const struct sample_ctx *ctx, struct pmcx_sample *sample,
+			     struct pt_regs *regs)
+{
+	if (current->flags & PF_VCPU && ctx->guests) {
+		sample->mode = PMCX_MODE_GUEST;
+		sample->ip = 0;
+	} else if (ctx->kernel) {
+		sample->mode = PMCX_MODE_KERNEL;
+		sample->ip = regs->ip;
+	} else {
+		const u64 ip = READ_ONCE(task_pt_regs(current)->ip);
+
+		sample->mode = PMCX_MODE_ENTRY;
+		sample->ip = is_user_address(ip) && !(current->flags & PF_KTHREAD) ? ip : 0;
+	}
+}
+
+/* The hardware filters by the target's mode, so a return from the kernel gets through. */
+static u32 copy_branches(const struct sample_ctx *ctx, struct pmcx_branch *to,
+			 const struct perf_branch_stack *stack)
+{
+	const struct perf_branch_entry *entry = stack->entries;
+	const struct perf_branch_entry *end = entry + min_t(u64, stack->nr, ctx->max_branches);
+	u32 count = 0;
+
+	for (; entry < end; entry++) {
+		if (!ctx->kernel && !(is_user_address(entry->from) && is_user_address(entry->to)))
+			continue;
+		to[count++] = (struct pmcx_branch){
+			.from = entry->from,
+			.to = entry->to,
+			.flags = (entry->mispred ? PMCX_BRANCH_MISPREDICTED : 0) |
+				 (pmcx_branch_wrong_path(entry) ? PMCX_BRANCH_WRONG_PATH : 0),
+		};
+	}
+	return count;
+}
+
+/* Closes the extension whose @size bytes are at @data. Returns where the next one goes. */
+static void *end_extension(void *data, enum pmcx_extension_type type, u32 size)
+{
+	struct pmcx_extension *extension = data + size;
+
+	if (!size)
+		return data;
+	*extension = (struct pmcx_extension){ .type = type, .size = size };
+	return extension + 1;
+}
+
+/* Adds what only some samplers want. Returns the size of the record. */
+static noinline u32 add_extras(const struct sample_ctx *ctx, struct pmcx_writer *writer,
+			       struct pmcx_sample *sample, struct perf_sample_data *data)
+{
+	void *end = sample->branches;
+	u32 nr_branches = 0;
+
+	sample->pid = task_tgid_nr_ns(current, ctx->pid_ns);
+	sample->tid = task_pid_nr_ns(current, ctx->pid_ns);
+	if (ctx->maps)
+		sample->space = pmcx_maps_current_id(ctx->maps, writer - ctx->writers);
+	if (ctx->max_branches && pmcx_branch_stack(data))
+		nr_branches = copy_branches(ctx, end, pmcx_branch_stack(data));
+	sample->nr_branches = nr_branches;
+	end = end_extension(end, PMCX_EXTENSION_BRANCHES, nr_branches * sizeof(struct pmcx_branch));
+	return end - (void *)sample;
+}
+
+static void write_sample(const struct sample_ctx *ctx, struct pmcx_writer *writer,
+			 struct perf_sample_data *data, struct pt_regs *regs)
+{
+	struct pmcx_sample *sample = pmcx_ring_reserve(writer, ctx->max_size);
+	u32 size = sizeof(*sample);
+
+	if (unlikely(!sample)) {
+		pmcx_ring_lose(writer, PMCX_LOST_RING_FULL, 1);
+		return;
+	}
+
+	sample->time = ktime_get_mono_fast_ns();
+	sample->space = 0;
+	sample->mode = PMCX_MODE_USER;
+	sample->nr_branches = 0;
+	if (likely(user_mode(regs)))
+		sample->ip = regs->ip;
+	else
+		locate_in_kernel(ctx, sample, regs);
+
+	if (ctx->extras) {
+		size = add_extras(ctx, writer, sample, data);
+	} else {
+		sample->pid = current->tgid;
+		sample->tid = current->pid;
+	}
+
+	WRITE_ONCE(writer->written, writer->written + 1);
+	pmcx_ring_commit(writer, &sample->record, PMCX_RECORD_SAMPLE, size, smp_processor_id());
+}
+
+static noinline void write_throttle(struct sample_ctx *ctx, struct pmcx_writer *writer)
+{
+	struct pmcx_throttle *throttle = pmcx_ring_reserve(writer, sizeof(*throttle));
+
+	atomic64_inc(&ctx->throttled);
+	if (!throttle)
+		return;
+	throttle->time = ktime_get_mono_fast_ns();
+	pmcx_ring_commit(writer, &throttle->record, PMCX_RECORD_THROTTLE, sizeof(*throttle),
+			 smp_processor_id());
+}
+
+/*
+ * This runs in an NMI, or for a software event in any context without preemption.
+ * No kernel address gets past it unless the context allows those. An overflow
+ * that it drops is found missing when the sampler stops.
+ */
+static void pmcx_sample_overflow(struct perf_event *event, struct perf_sample_data *data,
+				 struct pt_regs *regs)
+{
+	struct sample_ctx *ctx = event->overflow_handler_context;
+	struct pmcx_writer *writer = ctx->writer_of[smp_processor_id()];
+
+	if (unlikely(!READ_ONCE(ctx->open) || !writer || writer->busy))
+		return;
+	writer->busy = true;
+	barrier();
+
+	write_sample(ctx, writer, data, regs);
+	if (unlikely(pmcx_event_is_throttled(event)))
+		write_throttle(ctx, writer);
+
+	barrier();
+	writer->busy = false;
+}
 
 static bool sampler_allowed(struct pmcx_stream *stream)
 {
@@ -50,7 +227,13 @@ static void sampler_count(struct pmcx_stream *stream, struct pmcx_stream_totals 
 	if (sampler->counting)
 		pmcx_set_read_merged(sampler->set, &sampler->count);
 	totals->count = sampler->count;
-	totals->throttled = atomic64_read(&sampler->sink.throttled);
+	totals->throttled = atomic64_read(&sampler->ctx.throttled);
+}
+
+static void sampler_show(struct pmcx_stream *stream, struct seq_file *file)
+{
+	pmcx_set_show(file, to_sampler(stream)->set);
+	seq_printf(file, "pmcx-period:\t%llu\n", to_sampler(stream)->overflow.period);
 }
 
 static __poll_t sampler_poll(struct pmcx_stream *stream, struct file *file, poll_table *table)
@@ -75,18 +258,13 @@ static void account_for_missed(struct sampler *sampler)
 }
 
 /* No sample may come after the count that is to explain it. */
-static void close_sink(struct sampler *sampler)
+static void close_ctx(struct sampler *sampler)
 {
-	bool software = false;
-	unsigned int i;
-
 	/* Inherited counters cannot be disabled from here. */
-	smp_store_mb(sampler->sink.open, false);
+	smp_store_mb(sampler->ctx.open, false);
 
 	/* perf's IPIs wait for an NMI, but can overtake a software event's handler. */
-	for (i = 0; i < sampler->set->nr_events; i++)
-		software |= sampler->set->specs[i].kind != PMCX_KIND_CORE;
-	if (software)
+	if (sampler->software)
 		synchronize_rcu();
 }
 
@@ -94,15 +272,15 @@ static void sampler_stop(struct pmcx_stream *stream)
 {
 	struct sampler *sampler = to_sampler(stream);
 
-	if (!sampler->sink.open)
+	if (!sampler->ctx.open)
 		return;
-	close_sink(sampler);
+	close_ctx(sampler);
 	if (sampler->counting)
 		pmcx_set_read_merged(sampler->set, &sampler->count);
 	sampler->counting = false;
 	pmcx_set_shut(sampler->set);
-	if (sampler->sink.spaces)
-		pmcx_spaces_finish(sampler->sink.spaces);
+	if (sampler->ctx.maps)
+		pmcx_maps_finish(sampler->ctx.maps);
 	account_for_missed(sampler);
 }
 
@@ -112,10 +290,9 @@ static void sampler_free(struct pmcx_stream *stream)
 
 	if (sampler->set)
 		pmcx_set_destroy(sampler->set);
-	if (sampler->sink.spaces)
-		pmcx_spaces_destroy(sampler->sink.spaces);
-	put_pid_ns(sampler->sink.pid_ns);
-	kvfree(sampler->sink.writer_of);
+	if (sampler->ctx.maps)
+		pmcx_maps_destroy(sampler->ctx.maps);
+	put_pid_ns(sampler->ctx.pid_ns);
 }
 
 static const struct pmcx_source sampler_source = {
@@ -123,6 +300,7 @@ static const struct pmcx_source sampler_source = {
 	.size		= sizeof(struct sampler),
 	.allowed	= sampler_allowed,
 	.count		= sampler_count,
+	.show		= sampler_show,
 	.poll		= sampler_poll,
 	.stop		= sampler_stop,
 	.free		= sampler_free,
@@ -132,8 +310,9 @@ static int check_event(struct sampler *sampler, unsigned int index, bool branche
 		       struct pmcx_refusal *why)
 {
 	const u64 interval = max_t(u64, sampler->overflow.period, SHORTEST_TIMER_NS);
-	struct pmcx_set *set = sampler->set;
-	const struct pmcx_spec *spec = &set->specs[index];
+	const struct pmcx_spec *spec = pmcx_set_spec(sampler->set, index);
+	struct pmcx_object *object = &sampler->stream.object;
+	u32 rights = 0;
 
 	if (spec->kind == PMCX_KIND_UNCORE || spec->kind == PMCX_KIND_OTHER)
 		return pmcx_refuse(why, PMCX_REASON_BAD_EVENT, index, 0);
@@ -144,60 +323,56 @@ static int check_event(struct sampler *sampler, unsigned int index, bool branche
 
 	/* A clock needs no right, but its kernel addresses do. */
 	if (spec->in_kernel)
-		set->rights |= pmcx_client_rights(set->object->client) & PMCX_RIGHT_KERNEL;
-	sampler->sink.kernel = set->rights & PMCX_RIGHT_KERNEL;
-	sampler->sink.guests |= !(spec->event.exclude & PMCX_EXCLUDE_GUEST);
+		rights = pmcx_client_rights(object->client) & PMCX_RIGHT_KERNEL;
+	sampler->ctx.kernel = pmcx_set_add_rights(sampler->set, rights) & PMCX_RIGHT_KERNEL;
+	sampler->software |= spec->kind != PMCX_KIND_CORE;
+	sampler->ctx.guests |= !(spec->event.exclude & PMCX_EXCLUDE_GUEST);
 
 	if (spec->kind != PMCX_KIND_CLOCK)
 		return 0;
-	return pmcx_object_charge(set->object, PMCX_QUOTA_TIMERS,
+	return pmcx_object_charge(object, PMCX_QUOTA_TIMERS,
 				  DIV_ROUND_UP(PMCX_TIMER_UNIT_NS, interval), why);
 }
 
-static int set_up_sink(struct sampler *sampler, struct pmcx_ring_options options, bool maps,
-		       struct pmcx_refusal *why)
+static int set_up_ctx(struct sampler *sampler, const struct pmcx_sampler_open *open,
+		      struct pmcx_refusal *why)
 {
-	struct pmcx_target *target = &sampler->set->target;
-	const bool shared = target->scope == PMCX_SCOPE_THREAD;
-	struct pmcx_sink *sink = &sampler->sink;
-	unsigned int cpu, nr_rings, i = 0;
+	const struct cpumask *cpus = pmcx_set_sample(sampler->set, &sampler->overflow);
+	const bool maps = open->header.flags & PMCX_SAMPLE_MAPS;
+	const bool shared = open->scope == PMCX_SCOPE_THREAD;
+	const unsigned int nr_rings = shared ? 1 : cpumask_weight(cpus);
+	struct pmcx_ring_options options = open->rings;
+	struct sample_ctx *ctx = &sampler->ctx;
 	int err;
 
-	/* Tasks may move anywhere, but many machines have far fewer CPUs than are possible. */
-	cpumask_and(target->cpus, target->task ? cpu_possible_mask : target->cpus,
-		    cpu_present_mask);
-	nr_rings = shared ? 1 : cpumask_weight(target->cpus);
-	if (!options.size && sink->max_branches)
+	if (!options.size && ctx->max_branches)
 		options.size = 4 * pmcx_default_ring_size(nr_rings + maps);
 	err = pmcx_stream_add_rings(&sampler->stream, &options, nr_rings + maps, 0, why);
 	if (err)
 		return err;
 
-	sink->writers = sampler->stream.writers;
-	sink->writer_of = kvcalloc(nr_cpu_ids, sizeof(*sink->writer_of), GFP_KERNEL_ACCOUNT);
-	if (!sink->writer_of)
-		return -ENOMEM;
-	for_each_cpu(cpu, target->cpus) {
-		sink->writer_of[cpu] = &sink->writers[shared ? 0 : i++];
-		sink->writer_of[cpu]->cpu = shared ? PMCX_NO_CPU : cpu;
-	}
+	pmcx_stream_assign_rings(&sampler->stream, cpus, shared);
+	ctx->writers = sampler->stream.writers;
+	ctx->writer_of = sampler->stream.writer_of;
 
 	if (maps) {
-		sink->spaces = pmcx_spaces_create(&sink->writers[nr_rings], nr_rings);
-		if (!sink->spaces)
+		ctx->maps = pmcx_maps_create(&ctx->writers[nr_rings], nr_rings);
+		if (!ctx->maps)
 			return -ENOMEM;
 	}
-	sink->extras = sink->max_branches || maps || sink->pid_ns != &init_pid_ns;
-	sink->max_size = sizeof(struct pmcx_sample) +
-			 sink->max_branches * sizeof(struct pmcx_branch);
-	sink->open = true;
+	ctx->extras = ctx->max_branches || maps || ctx->pid_ns != &init_pid_ns;
+	ctx->max_size = sizeof(struct pmcx_sample);
+	if (ctx->max_branches)
+		ctx->max_size += ctx->max_branches * sizeof(struct pmcx_branch) +
+				 sizeof(struct pmcx_extension);
+	ctx->open = true;
 	return 0;
 }
 
 /* Refuses CPUs of which none has the event. */
-static int check_covered(struct sampler *sampler, struct pmcx_refusal *why)
+static int check_covered(struct sampler *sampler, enum pmcx_scope scope, struct pmcx_refusal *why)
 {
-	if (sampler->set->target.task || !sampler->set->specs[0].only_pmu)
+	if (scope != PMCX_SCOPE_CPUS || !pmcx_set_spec(sampler->set, 0)->only_pmu)
 		return 0;
 	pmcx_set_read_merged(sampler->set, &sampler->count);
 	return sampler->count.time_enabled ? 0 : pmcx_refuse(why, PMCX_REASON_BAD_EVENT, 0, 0);
@@ -209,12 +384,14 @@ static int set_up(struct sampler *sampler, const struct pmcx_sampler_open *open,
 	const u32 flags = open->header.flags;
 	const struct pmcx_set_open request = {
 		.header.flags	= PMCX_SET_NO_POOL |
-				  (flags & PMCX_SAMPLE_ON_EXEC ? PMCX_SET_ON_EXEC : 0),
+				  (flags & PMCX_SAMPLE_ON_EXEC ? PMCX_SET_ON_EXEC : 0) |
+				  (flags & PMCX_SAMPLE_PIDFD ? PMCX_SET_PIDFD : 0),
 		.scope		= open->scope,
 		.target		= open->target,
 		.cpus		= open->cpus,
 		.events		= open->events,
 		.nr_events	= open->nr_events,
+		.event_size	= open->event_size,
 	};
 	struct pmcx_set *set = pmcx_set_create(&sampler->stream.object, &request, why);
 	unsigned int i;
@@ -223,14 +400,13 @@ static int set_up(struct sampler *sampler, const struct pmcx_sampler_open *open,
 	if (IS_ERR(set))
 		return PTR_ERR(set);
 	sampler->set = set;
-	set->overflow = &sampler->overflow;
 
-	for (i = 0; !err && i < set->nr_events; i++)
+	for (i = 0; !err && i < open->nr_events; i++)
 		err = check_event(sampler, i, flags & PMCX_SAMPLE_BRANCHES, why);
-	err = err ?: set_up_sink(sampler, open->rings, flags & PMCX_SAMPLE_MAPS, why);
+	err = err ?: set_up_ctx(sampler, open, why);
 	err = err ?: pmcx_set_begin(set, &request, why);
 	sampler->counting = !err;
-	return err ?: check_covered(sampler, why);
+	return err ?: check_covered(sampler, open->scope, why);
 }
 
 long pmcx_sampler_open_ioctl(struct pmcx_client *client, struct pmcx_sampler_open *open)
@@ -239,7 +415,7 @@ long pmcx_sampler_open_ioctl(struct pmcx_client *client, struct pmcx_sampler_ope
 	const u32 flags = open->header.flags;
 	struct sampler *sampler;
 
-	if (open->reserved || !open->nr_events || !open->period || open->period > S64_MAX ||
+	if (!open->nr_events || !open->period || open->period > S64_MAX ||
 	    open->scope == PMCX_SCOPE_CGROUP ||
 	    (flags & PMCX_SAMPLE_ON_EXEC && open->scope != PMCX_SCOPE_PROCESS))
 		return -EINVAL;
@@ -249,13 +425,13 @@ long pmcx_sampler_open_ioctl(struct pmcx_client *client, struct pmcx_sampler_ope
 	sampler = pmcx_stream_create(&sampler_source, client, why);
 	if (IS_ERR(sampler))
 		return PTR_ERR(sampler);
-	sampler->sink.pid_ns = get_pid_ns(task_active_pid_ns(current));
-	sampler->sink.max_branches = flags & PMCX_SAMPLE_BRANCHES ? pmcx_cpuinfo.lbr_depth : 0;
+	sampler->ctx.pid_ns = get_pid_ns(task_active_pid_ns(current));
+	sampler->ctx.max_branches = flags & PMCX_SAMPLE_BRANCHES ? pmcx_cpuinfo.lbr_depth : 0;
 	sampler->overflow = (struct pmcx_overflow){
 		.period		= open->period,
-		.max_branches	= sampler->sink.max_branches,
-		.handler	= pmcx_sink_overflow,
-		.context	= &sampler->sink,
+		.max_branches	= sampler->ctx.max_branches,
+		.handler	= pmcx_sample_overflow,
+		.context	= &sampler->ctx,
 	};
-	return pmcx_stream_publish(&sampler->stream, set_up(sampler, open, why));
+	return pmcx_stream_install(&sampler->stream, set_up(sampler, open, why));
 }

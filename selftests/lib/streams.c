@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "hot.h"
 #include "machine.h"
@@ -70,6 +73,20 @@ int harvest_all(struct pmcx_stream *stream, struct harvest *sum)
 	const int err = pmcx_stream_stop(stream);
 
 	return harvest(stream, sum) ?: pmcx_stream_totals(stream, &sum->totals) ?: err;
+}
+
+const char *stream_fdinfo(const struct pmcx_stream *stream)
+{
+	static char text[1024];
+	ssize_t length;
+	int fd;
+
+	snprintf(text, sizeof(text), "/proc/self/fdinfo/%d", pmcx_stream_fd(stream));
+	fd = open(text, O_RDONLY | O_CLOEXEC);
+	length = read(fd, text, sizeof(text) - 1);
+	close(fd);
+	text[length < 0 ? 0 : length] = '\0';
+	return strstr(text, "pmcx-state") ?: "";
 }
 
 int work_on(int cpu, unsigned int samples)

@@ -45,6 +45,9 @@ int harvest(struct pmcx_stream *stream, struct harvest *sum);
 /* Stops the stream first, and gets its totals too. */
 int harvest_all(struct pmcx_stream *stream, struct harvest *sum);
 
+/* The lines of the stream's fdinfo from its state on, until the next call. */
+const char *stream_fdinfo(const struct pmcx_stream *stream);
+
 /* Calls hot_first() for so many samples on @cpu. */
 int work_on(int cpu, unsigned int samples);
 

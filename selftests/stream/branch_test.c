@@ -24,11 +24,14 @@ static unsigned int depth_of_cpuid(void)
 
 static void check_zigzag(struct __test_metadata *_metadata, const struct pmcx_sample *sample)
 {
+	const int size = (int)(depth_of_cpuid() * sizeof(struct pmcx_branch));
 	unsigned int skips = 0;
+	const void *data;
 
 	ASSERT_EQ(depth_of_cpuid(), sample->nr_branches);
-	EXPECT_EQ(sizeof(*sample) + sample->nr_branches * sizeof(struct pmcx_branch),
-		  sample->record.size);
+	EXPECT_EQ(sizeof(*sample) + size + sizeof(struct pmcx_extension), sample->record.size);
+	EXPECT_EQ(size, pmcx_sample_extension(sample, PMCX_EXTENSION_BRANCHES, &data));
+	EXPECT_EQ((const void *)&sample->branches[0], data);
 
 	for (unsigned int i = 0; i < sample->nr_branches; i++) {
 		const struct pmcx_branch *branch = &sample->branches[i];
@@ -61,6 +64,34 @@ TEST(branches_are_those_of_the_program_at_the_depth_of_cpuid)
 		if (checked < 17)
 			check_zigzag(_metadata, sample);
 	EXPECT_EQ(18U, checked);
+}
+
+TEST(a_reader_skips_an_extension_that_it_does_not_know)
+{
+	/* A head, one branch and its end, and two words of type 99 and their end. */
+	union {
+		struct pmcx_sample sample;
+		struct pmcx_extension ends[5 + 3 + 1 + 2 + 1];
+	} record = { .ends = {} };
+	struct pmcx_extension *last = &record.ends[11];
+	struct pmcx_sample *sample = &record.sample;
+	const void *data;
+
+	sample->record.size = sizeof(record);
+	record.ends[8] = (struct pmcx_extension){ PMCX_EXTENSION_BRANCHES, 24 };
+	*last = (struct pmcx_extension){ 99, 16 };
+
+	EXPECT_EQ(24, pmcx_sample_extension(sample, PMCX_EXTENSION_BRANCHES, &data));
+	EXPECT_EQ((const void *)&record.ends[5], data);
+	EXPECT_EQ(16, pmcx_sample_extension(sample, 99, &data));
+	EXPECT_EQ((const void *)&record.ends[9], data);
+	EXPECT_EQ(0, pmcx_sample_extension(sample, 98, &data));
+	EXPECT_EQ(NULL, data);
+
+	last->size = 56;
+	EXPECT_EQ(-EBADMSG, pmcx_sample_extension(sample, 99, &data));
+	last->size = 12;
+	EXPECT_EQ(-EBADMSG, pmcx_sample_extension(sample, 99, &data));
 }
 
 static void sample_system_calls(struct __test_metadata *_metadata, const char *event,

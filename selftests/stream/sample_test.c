@@ -6,7 +6,9 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "lib/hot.h"
@@ -288,6 +290,123 @@ TEST_F(sampler, a_command_is_sampled_from_exec_until_it_hangs_up)
 	EXPECT_EQ(0U, self->sum.hot);
 	/* More than the ring holds: the reader was woken. */
 	EXPECT_LT(110U, self->sum.samples);
+}
+
+TEST_F(sampler, the_target_may_be_a_pidfd)
+{
+	struct pmcx_sampler_options options = {
+		.scope = PMCX_SCOPE_PROCESS,
+		.flags = PMCX_SAMPLE_PIDFD,
+	};
+	int gate[2];
+	pid_t child;
+	char byte;
+
+	NEED("pmu model");
+	ASSERT_EQ(0, pipe(gate));
+	child = fork();
+	if (!child)
+		_exit(close(gate[1]) || read(gate[0], &byte, 1) || work_on(0, 10));
+	options.target = (int)syscall(SYS_pidfd_open, child, 0);
+	self->stream = sampler_on(self->dev, "instructions:u", options);
+	ASSERT_OPENED(self->stream);
+	hot_first(ROUNDS(5));
+	close(gate[1]);
+	wait(NULL);
+	finish(_metadata, self->stream, &self->sum, PERIOD);
+	EXPECT_EQ(10U, self->sum.samples);
+
+	EXPECT_REFUSED(sampler_on(self->dev, "instructions:u", options), ESRCH,
+		       PMCX_REASON_NO_PROCESS);
+	EXPECT_REFUSED(SAMPLER(self->dev, "instructions:u", .flags = PMCX_SAMPLE_PIDFD), EINVAL,
+		       PMCX_REASON_NONE);
+}
+
+TEST_F(sampler, events_may_be_longer_and_options_shorter)
+{
+	struct {
+		struct pmcx_event event;
+		uint64_t newer;
+	} events[2] = {};
+	const struct pmcx_sampler_options options = {
+		.size = offsetof(struct pmcx_sampler_options, scope),
+		.events = &events[0].event,
+		.nr_events = 2,
+		.period = PERIOD,
+		.scope = PMCX_SCOPE_CGROUP,	/* past the size, or it would be refused */
+	};
+
+	NEED("pmu model");
+	ASSERT_EQ(1, pmcx_event_parse("branch-misses:u", 0, &events[0].event, 1));
+	ASSERT_EQ(1, pmcx_event_parse("instructions:u", 0, &events[1].event, 1));
+	EXPECT_REFUSED(pmcx_sampler_open_sized(self->dev, &options, 8), EINVAL, PMCX_REASON_NONE);
+	events[1].newer = 1;
+	EXPECT_REFUSED(pmcx_sampler_open_sized(self->dev, &options, sizeof(events[0])), E2BIG,
+		       PMCX_REASON_NONE);
+
+	events[1].newer = 0;
+	self->stream = pmcx_sampler_open_sized(self->dev, &options, sizeof(events[0]));
+	ASSERT_OPENED(self->stream);
+	hot_first(ROUNDS(10));
+	ASSERT_EQ(0, harvest_all(self->stream, &self->sum));
+	EXPECT_EQ(10U, self->sum.samples);
+}
+
+TEST_F(sampler, totals_and_layout_fill_what_the_caller_has_and_no_more)
+{
+	struct pmcx_stream_layout layout = {
+		.header.size = offsetof(struct pmcx_stream_layout, ring_stride),
+	};
+	struct {
+		struct pmcx_stream_totals totals;
+		uint64_t newer;
+		uint64_t after;
+	} room = { .newer = 7, .after = 7 };
+	struct pmcx_count count;
+
+	self->stream = SAMPLER(self->dev, "cpu-clock", .period = 1000000000);
+	ASSERT_OPENED(self->stream);
+	ASSERT_EQ(0, pmcx_stream_stop(self->stream));
+	ASSERT_EQ(0, pmcx_stream_totals_sized(self->stream, &room.totals, sizeof(room) - 8));
+	EXPECT_EQ(PMCX_STREAM_STOPPED, room.totals.state);
+	EXPECT_EQ(sizeof(room.totals), room.totals.header.size);
+	EXPECT_EQ(0U, room.newer);
+	EXPECT_EQ(7U, room.after);
+	EXPECT_EQ(-EINVAL, pmcx_stream_totals_sized(self->stream, &room.totals, sizeof(uint64_t)));
+
+	/* The first size of the request has its count in another place. */
+	count = room.totals.count;
+	room.totals.count.value = 0;
+	ASSERT_EQ(0, pmcx_stream_totals_sized(self->stream, &room.totals, 88));
+	EXPECT_LT(0U, count.time_enabled);
+	EXPECT_EQ(0, memcmp(&count, (char *)&room.totals + 24, 32));
+	EXPECT_EQ(0U, room.totals.count.value);
+
+	ASSERT_EQ(0, ioctl(pmcx_stream_fd(self->stream), PMCX_STREAM_LAYOUT, &layout));
+	EXPECT_EQ(2U, layout.version);
+	EXPECT_EQ(0U, layout.ring_stride | layout.latest_stride);
+	layout.header.size = sizeof(layout);
+	ASSERT_EQ(0, ioctl(pmcx_stream_fd(self->stream), PMCX_STREAM_LAYOUT, &layout));
+	EXPECT_EQ(sizeof(struct pmcx_ring), layout.ring_stride);
+	EXPECT_EQ(sizeof(struct pmcx_latest), layout.latest_stride);
+}
+
+TEST_F(sampler, fdinfo_says_what_it_is)
+{
+	char expected[512];
+
+	NEED("pmu model");
+	self->stream = SAMPLER(self->dev, "instructions:u", .rings.size = 4096);
+	ASSERT_OPENED(self->stream);
+	EXPECT_NE(NULL, strstr(stream_fdinfo(self->stream), "pmcx-state:\trunning\n"));
+	hot_first(ROUNDS(103));
+	ASSERT_EQ(0, pmcx_stream_stop(self->stream));
+	snprintf(expected, sizeof(expected),
+		 "pmcx-state:\tstopped\npmcx-scope:\tthread\npmcx-pid:\t%d\n"
+		 "pmcx-event:\ttype=0 config=0x1 config1=0x0 config2=0x0 exclude=0x16\n"
+		 "pmcx-period:\t50000\npmcx-rings:\t1\npmcx-ring-size:\t4096\n"
+		 "pmcx-written:\t100\npmcx-lost:\t3\n", getpid());
+	EXPECT_STREQ(expected, stream_fdinfo(self->stream));
 }
 
 TEST_F(sampler, it_is_readable_from_the_wakeup_size_on)

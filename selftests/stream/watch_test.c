@@ -107,6 +107,36 @@ TEST_F(watch, a_register_is_read_on_its_own_cpu)
 	EXPECT_EQ(NULL, pmcx_watch_latest(self->stream, 2));
 }
 
+TEST_F(watch, a_latest_value_is_copied_at_the_callers_size)
+{
+	const struct pmcx_msr_op ops[] = { { MPERF, 0 }, { MPERF, 1 } };
+	struct {
+		struct pmcx_value value;
+		uint64_t after;
+	} room = { .after = 7 };
+
+	self->stream = WATCH(self->dev, ops, .interval = 1000 * MS);
+	ASSERT_OPENED(self->stream);
+	EXPECT_EQ(0, pmcx_latest_get(pmcx_watch_latest(self->stream, 1), &room.value));
+	EXPECT_EQ(1U, room.value.index);
+	EXPECT_EQ(7U, room.after);
+
+	EXPECT_REFUSED(pmcx_watch_latest_sized(self->stream, 0, sizeof(struct pmcx_latest) + 8),
+		       EPROTO, PMCX_REASON_NONE);
+	EXPECT_NE(NULL, strstr(pmcx_error(), "reload the module"));
+}
+
+TEST_F(watch, fdinfo_says_what_it_is)
+{
+	const struct pmcx_msr_op ops[] = { { MPERF, 0 }, { APERF, 0 }, { MPERF, 1 } };
+
+	self->stream = WATCH(self->dev, ops, .interval = 100000 * MS, .rings.size = 8192);
+	ASSERT_OPENED(self->stream);
+	EXPECT_STREQ("pmcx-state:\trunning\npmcx-reads:\t3\n"
+		     "pmcx-interval:\t100000000000\npmcx-rings:\t2\npmcx-ring-size:\t8192\n"
+		     "pmcx-written:\t3\npmcx-lost:\t0\n", stream_fdinfo(self->stream));
+}
+
 /* By CPU, which the kernel's list of timers has in order. */
 static int watch_timers(int cpu)
 {
@@ -116,7 +146,7 @@ static int watch_timers(int cpu)
 
 	while (fgets(line, sizeof(line), list)) {
 		now += !strncmp(line, "cpu: ", 5);
-		count += now == cpu && strstr(line, "pmcx_post_timer");
+		count += now == cpu && strstr(line, "pmcx_watch_timer");
 	}
 	fclose(list);
 	return count;
@@ -241,9 +271,23 @@ static bool comes_to(struct pmcx_stream *stream, unsigned int index, enum pmcx_r
 	return latest(stream, index).reason == reason;
 }
 
+/* The marks of the time since @last, which becomes the present. */
+static uint32_t marks_since(struct pmcx_stream *stream, struct pmcx_count *last)
+{
+	struct pmcx_stream_totals totals;
+	bool incident;
+
+	if (pmcx_stream_totals(stream, &totals))
+		return UINT32_MAX;
+	incident = totals.count.incidents != last->incidents;
+	*last = totals.count;
+	return incident ? last->status : 0;
+}
+
 TEST_F(watch, an_offline_cpu_is_marked_and_the_others_go_on)
 {
 	const struct pmcx_msr_op ops[] = { { MPERF, 0 }, { MPERF, 1 } };
+	struct pmcx_count last = {};
 	unsigned int gaps[2] = {};
 	const struct pmcx_value *value;
 	uint64_t tick;
@@ -251,15 +295,20 @@ TEST_F(watch, an_offline_cpu_is_marked_and_the_others_go_on)
 	NEED("disruptive");
 	self->stream = WATCH(self->dev, ops, .interval = 5 * MS);
 	ASSERT_OPENED(self->stream);
+	EXPECT_EQ(0U, marks_since(self->stream, &last));
 	ASSERT_EQ(0, set_cpu_online(1, false));
 	EXPECT_TRUE(comes_to(self->stream, 1, PMCX_REASON_CPU_OFFLINE));
 	tick = latest(self->stream, 0).tick;
 	usleep(15000);
 	EXPECT_LT(tick, latest(self->stream, 0).tick);
 	EXPECT_EQ(PMCX_REASON_CPU_OFFLINE, latest(self->stream, 1).reason);
+	EXPECT_EQ(PMCX_COUNT_OFFLINE, marks_since(self->stream, &last));
+	EXPECT_EQ(PMCX_COUNT_OFFLINE, marks_since(self->stream, &last));
 
 	ASSERT_EQ(0, set_cpu_online(1, true));
 	EXPECT_TRUE(comes_to(self->stream, 1, PMCX_REASON_NONE));
+	EXPECT_EQ(PMCX_COUNT_OFFLINE, marks_since(self->stream, &last));
+	EXPECT_EQ(0U, marks_since(self->stream, &last));
 	while ((value = pmcx_stream_next_value(self->stream)))
 		gaps[value->index] += !value->reason && value->flags & PMCX_VALUE_GAP;
 	EXPECT_EQ(0U, gaps[0]);
@@ -269,6 +318,7 @@ TEST_F(watch, an_offline_cpu_is_marked_and_the_others_go_on)
 TEST_F(watch, registers_that_a_suspend_resets_add_nothing_to_the_total)
 {
 	const struct pmcx_msr_op ops[] = { { MPERF, 0 }, { MPERF, 1 } };
+	struct pmcx_count count = {};
 	unsigned int gaps = 0;
 	const struct pmcx_value *value;
 	struct pmcx_value before[2] = {};
@@ -291,6 +341,8 @@ TEST_F(watch, registers_that_a_suspend_resets_add_nothing_to_the_total)
 		before[value->index] = *value;
 	}
 	EXPECT_EQ(2U, gaps);
+	EXPECT_TRUE(marks_since(self->stream, &count) & PMCX_COUNT_SUSPENDED);
+	EXPECT_EQ(0U, marks_since(self->stream, &count));
 }
 
 TEST_F(watch, it_ends_with_the_grant_that_allowed_it)
@@ -313,6 +365,7 @@ TEST_F(watch, it_ends_with_the_grant_that_allowed_it)
 	EXPECT_EQ(PMCX_REASON_REVOKED, value.reason);
 	EXPECT_EQ(0U, value.value);
 	EXPECT_EQ(-EPERM, pmcx_stream_wait(self->stream, -1));
+	EXPECT_NE(NULL, strstr(stream_fdinfo(self->stream), "pmcx-state:\trevoked\n"));
 }
 
 TEST_F(watch, a_plain_user_has_a_quota_of_timers)

@@ -12,8 +12,15 @@
 
 #include <linux/pmcx/counter.h>
 
-/* Changes only if a field does. New types of record and new last fields do not count. */
-#define PMCX_STREAM_VERSION	1
+/*
+ * A reader must not use a stream of another version. It does not change with new
+ * types of record or extension, new last fields of a record, or longer strides.
+ * A record has such a field if its size reaches that far.
+ *
+ * These structures never grow: pmcx_record, pmcx_sample, pmcx_extension,
+ * pmcx_branch, pmcx_map and pmcx_ring_options. pmcx_latest grows only with its value.
+ */
+#define PMCX_STREAM_VERSION	2
 
 #define PMCX_MAX_RING_SIZE	(64U << 20)
 #define PMCX_MAX_SAMPLED	4	/* encodings of a sampler's event */
@@ -63,6 +70,24 @@ struct pmcx_branch {
 	__u32 reserved;
 };
 
+enum pmcx_extension_type {
+	PMCX_EXTENSION_BRANCHES = 1,	/* an array of struct pmcx_branch; always the first */
+};
+
+/**
+ * struct pmcx_extension - the end of one extension of a sample
+ * @type: an enum pmcx_extension_type. A reader skips those that it does not know
+ * @size: of the extension's data, which comes just before this; a multiple of 8
+ * @reserved: 0
+ *
+ * A reader walks back from the end of the record until it reaches the head.
+ */
+struct pmcx_extension {
+	__u16 type;
+	__u16 size;
+	__u32 reserved;
+};
+
 enum pmcx_mode {
 	PMCX_MODE_USER,
 	PMCX_MODE_KERNEL,
@@ -81,7 +106,9 @@ enum pmcx_mode {
  *	addresses; else, or if none does, 0
  * @mode: an enum pmcx_mode
  * @nr_branches: with PMCX_SAMPLE_BRANCHES, up to the CPU's depth
- * @branches: the latest first. They always end the record
+ * @branches: the data of PMCX_EXTENSION_BRANCHES, the latest first
+ *
+ * After this head come the extensions: at most one of each type, and none empty.
  */
 struct pmcx_sample {
 	struct pmcx_record record;
@@ -208,8 +235,7 @@ struct pmcx_ring {
 
 /**
  * struct pmcx_latest - the latest value of one read of a watch
- * @sequence: odd while @value changes. A reader copies @value, and starts again
- *	unless @sequence was even and is still the same
+ * @sequence: the sequence count of @value; see <linux/pmcx/base.h>
  * @reserved: 0
  * @value: it has a reason while the CPU is offline, and once the watch is revoked
  */
@@ -233,17 +259,19 @@ struct pmcx_ring_options {
 #define PMCX_SAMPLE_ON_EXEC	(1U << 0)	/* sample a process from its next exec */
 #define PMCX_SAMPLE_BRANCHES	(1U << 1)	/* in the modes that the event counts */
 #define PMCX_SAMPLE_MAPS	(1U << 2)	/* add the records that lead to symbols */
+#define PMCX_SAMPLE_PIDFD	(1U << 3)	/* a process's target is a pidfd */
 
 /**
  * struct pmcx_sampler_open - PMCX_SAMPLER_OPEN: returns the descriptor of a new stream
  * @header: flags are PMCX_SAMPLE_*; a refusal's index is an event's
  * @scope: an enum pmcx_scope, but not cgroups
- * @target: a PID (0 is the caller), or else 0
+ * @target: a PID (0 is the caller) or a pidfd, or else 0
  * @cpus: for CPUs; else empty
  * @events: pointer to an array of struct pmcx_event: one core or software event,
  *	or its encoding for each type of core
  * @nr_events: 1 to PMCX_MAX_SAMPLED
- * @reserved: 0
+ * @event_size: of one element of @events
+ * @reserved: another name for @event_size
  * @period: events for each sample; at least 1, and below 2^63
  * @rings: a thread has one; otherwise each CPU has. Maps have another
  */
@@ -254,7 +282,10 @@ struct pmcx_sampler_open {
 	struct pmcx_cpumask cpus;
 	__aligned_u64 events;
 	__u32 nr_events;
-	__u32 reserved;
+	union {
+		__u32 event_size;
+		__u32 reserved;
+	};
 	__aligned_u64 period;
 	struct pmcx_ring_options rings;
 };
@@ -290,6 +321,8 @@ struct pmcx_watch_open {
  * @nr_latest: a struct pmcx_latest for each read of a watch follows them
  * @data_offset: of the first ring's records. The others follow
  * @map_size: of the whole
+ * @ring_stride: bytes from one struct pmcx_ring to the next
+ * @latest_stride: likewise for struct pmcx_latest
  */
 struct pmcx_stream_layout {
 	struct pmcx_header header;
@@ -299,6 +332,8 @@ struct pmcx_stream_layout {
 	__u32 nr_latest;
 	__aligned_u64 data_offset;
 	__aligned_u64 map_size;
+	__u32 ring_stride;
+	__u32 latest_stride;
 };
 
 #define PMCX_STREAM_STOPPED	(1U << 0)
@@ -307,7 +342,7 @@ struct pmcx_stream_layout {
 /**
  * struct pmcx_stream_totals - PMCX_STREAM_TOTALS: the stream so far
  * @header: no flags. All else is output
- * @count: of a sampler's event; a watch has only its status
+ * @short_count: the start of @count, for a request that ends before that
  * @written: samples or values put in the rings
  * @lost: those that were not. Once a sampler has stopped, @written plus @lost
  *	is the count divided by the period; after a suspend it may be more
@@ -315,15 +350,21 @@ struct pmcx_stream_layout {
  *	started again is not in @count
  * @state: PMCX_STREAM_*
  * @reserved: 0
+ * @count: of a sampler's event; a watch has only its status and incidents
+ * @count_room: lets struct pmcx_count grow without moving a later field
  */
 struct pmcx_stream_totals {
 	struct pmcx_header header;
-	struct pmcx_count count;
+	__aligned_u64 short_count[4];
 	__aligned_u64 written;
 	__aligned_u64 lost;
 	__aligned_u64 throttled;
 	__u32 state;
 	__u32 reserved;
+	union {
+		struct pmcx_count count;
+		__aligned_u64 count_room[8];
+	};
 };
 
 #define PMCX_SAMPLER_OPEN	PMCX_IO(0x40)

@@ -20,7 +20,7 @@ extern "C" {
  * @flags: PMCX_SAMPLE_*
  * @period: events for each sample
  * @scope: a thread, a process or CPUs
- * @target: a PID (0 is the caller)
+ * @target: a PID (0 is the caller), or with PMCX_SAMPLE_PIDFD a pidfd
  * @cpus: for CPUs
  * @rings: zeroes give the defaults
  */
@@ -58,14 +58,27 @@ struct pmcx_stream;
 struct pmcx_stream *pmcx_sample(const char *event, uint64_t period);
 
 /* The stream outlives @dev. A child of fork() cannot use it. */
-struct pmcx_stream *pmcx_sampler_open(int dev, const struct pmcx_sampler_options *options);
+struct pmcx_stream *pmcx_sampler_open_sized(int dev, const struct pmcx_sampler_options *options,
+					    size_t event_size);
 struct pmcx_stream *pmcx_watch_open(int dev, const struct pmcx_watch_options *options);
 void pmcx_stream_close(struct pmcx_stream *stream);
 
+static inline struct pmcx_stream *pmcx_sampler_open(int dev,
+						    const struct pmcx_sampler_options *options)
+{
+	return pmcx_sampler_open_sized(dev, options, sizeof(struct pmcx_event));
+}
+
 /* Ends the stream for good. Its records can still be taken. */
 int pmcx_stream_stop(struct pmcx_stream *stream);
-int pmcx_stream_totals(struct pmcx_stream *stream, struct pmcx_stream_totals *totals);
 int pmcx_stream_fd(const struct pmcx_stream *stream);
+int pmcx_stream_totals_sized(struct pmcx_stream *stream, struct pmcx_stream_totals *totals,
+			     size_t size);
+
+static inline int pmcx_stream_totals(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
+{
+	return pmcx_stream_totals_sized(stream, totals, sizeof(*totals));
+}
 
 /*
  * Waits until a ring has its wake-up number of bytes, for @timeout milliseconds,
@@ -85,28 +98,48 @@ const struct pmcx_record *pmcx_stream_next(struct pmcx_stream *stream);
 const struct pmcx_sample *pmcx_stream_next_sample(struct pmcx_stream *stream);
 const struct pmcx_value *pmcx_stream_next_value(struct pmcx_stream *stream);
 
+/* Points @data at the extension of @type, and returns its bytes: 0 if @sample has none. */
+int pmcx_sample_extension(const struct pmcx_sample *sample, unsigned int type, const void **data);
+
 /* Calls @visit for a round of records, until it returns other than 0. Returns that. */
 int pmcx_stream_each(struct pmcx_stream *stream,
 		     int (*visit)(const struct pmcx_record *record, void *data), void *data);
 
 /* Where read @index of a watch has its latest value, until the stream is closed. */
-const struct pmcx_latest *pmcx_watch_latest(const struct pmcx_stream *stream,
-					    unsigned int index);
+const struct pmcx_latest *pmcx_watch_latest_sized(const struct pmcx_stream *stream,
+						  unsigned int index, size_t size);
+
+static inline const struct pmcx_latest *pmcx_watch_latest(const struct pmcx_stream *stream,
+							  unsigned int index)
+{
+	return pmcx_watch_latest_sized(stream, index, sizeof(struct pmcx_latest));
+}
 
 /* pmcx_latest_read() as a function, for bindings. */
-int pmcx_latest_get(const struct pmcx_latest *latest, struct pmcx_value *value);
+int pmcx_latest_get_sized(const struct pmcx_latest *latest, struct pmcx_value *value, size_t size);
 
-/* Copies the value, with no system call. Returns its reason: 0 if there is a value. */
-static inline int pmcx_latest_read(const struct pmcx_latest *latest, struct pmcx_value *value)
+static inline int pmcx_latest_get(const struct pmcx_latest *latest, struct pmcx_value *value)
+{
+	return pmcx_latest_get_sized(latest, value, sizeof(*value));
+}
+
+static inline int pmcx_latest_read_sized(const struct pmcx_latest *latest,
+					 struct pmcx_value *value, size_t size)
 {
 	uint32_t sequence;
 
 	do {
 		sequence = __atomic_load_n(&latest->sequence, __ATOMIC_ACQUIRE) & ~1U;
-		*value = latest->value;
+		__builtin_memcpy(value, &latest->value, size);
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	} while (__atomic_load_n(&latest->sequence, __ATOMIC_RELAXED) != sequence);
 	return value->reason;
+}
+
+/* Copies the value, with no system call. Returns its reason: 0 if there is a value. */
+static inline int pmcx_latest_read(const struct pmcx_latest *latest, struct pmcx_value *value)
+{
+	return pmcx_latest_read_sized(latest, value, sizeof(*value));
 }
 
 #ifdef __cplusplus

@@ -16,9 +16,9 @@
 
 #include "core/compat.h"
 #include "core/deferred.h"
-#include "stream/space.h"
+#include "stream/maps.h"
 
-#define NR_SLOTS	16
+#define NR_ENTRIES	16
 #define KNOWN_BITS	8
 #define LOCK_TRIES	500
 
@@ -31,7 +31,7 @@
 #define BURST_WALKS	16
 
 /**
- * struct space_slot - an address space that was sampled lately
+ * struct mm_maps - which ID has the maps of an address space that was sampled lately
  * @ctx_id: which; x86 never uses one twice
  * @exec_vm: its executable pages at the time
  * @tlb_gen: its TLB generation, which advances if anything is unmapped
@@ -41,7 +41,7 @@
  *
  * While @mm is set, the sampler changes nothing.
  */
-struct space_slot {
+struct mm_maps {
 	u64 ctx_id;
 	unsigned long exec_vm;
 	u64 tlb_gen;
@@ -51,39 +51,39 @@ struct space_slot {
 };
 
 /* One for each ring of samples, used by whoever writes that ring. */
-struct space_cache {
-	struct space_slot slots[NR_SLOTS];
-	struct pmcx_deferred kick;
-	struct pmcx_spaces *spaces;
+struct maps_cache {
+	struct mm_maps entries[NR_ENTRIES];
+	struct pmcx_deferred deferred;
+	struct pmcx_maps *maps;
 } ____cacheline_aligned;
 
 /**
- * struct pmcx_spaces - the address spaces of one stream
+ * struct pmcx_maps - writes the maps of one stream's address spaces
  * @last_id: given out
  * @root: the opener's root directory
  * @finish: writes the last maps
- * @lock: guards @writer, @known, the names, and the clearing of a slot's mm
+ * @lock: guards @writer, @known, the names, and the clearing of an entry's mm
  * @writer: the ring for maps; NULL once the stream has stopped
- * @known: spaces whose maps have been written, by a digest of those
+ * @known: address spaces whose maps have been written, by a digest of those
  * @root_name: room for the path of @root
  * @file_name: room for that of a file
  * @nr_caches: of @caches
  * @caches: see there
  */
-struct pmcx_spaces {
+struct pmcx_maps {
 	atomic_t last_id;
 	struct path root;
 	struct work_struct finish;
 	struct mutex lock;	/* see main.c for the order */
 	struct pmcx_writer *writer;
-	struct space_known {
+	struct known_maps {
 		u64 digest;
 		u32 id;
 	} known[1 << KNOWN_BITS];
 	char root_name[PATH_MAX];
 	char file_name[PATH_MAX];
 	unsigned int nr_caches;
-	struct space_cache caches[];
+	struct maps_cache caches[];
 };
 
 static struct vm_area_struct *next_code(struct mm_struct *mm, unsigned long address)
@@ -132,7 +132,7 @@ static u64 digest_of(struct mm_struct *mm)
 }
 
 /* A worker's paths start at the root of the mount namespace, even after a chroot(). */
-static const char *path_of(struct pmcx_spaces *spaces, struct vm_area_struct *vma,
+static const char *path_of(struct pmcx_maps *maps, struct vm_area_struct *vma,
 			   const char *root)
 {
 	const char *path;
@@ -140,7 +140,7 @@ static const char *path_of(struct pmcx_spaces *spaces, struct vm_area_struct *vm
 
 	if (!vma->vm_file)
 		return "[vdso]";
-	path = d_path(file_user_path(vma->vm_file), spaces->file_name, PATH_MAX);
+	path = d_path(file_user_path(vma->vm_file), maps->file_name, PATH_MAX);
 	if (IS_ERR(path) || IS_ERR(root))
 		return "[too long]";
 	length = str_has_prefix(path, root);
@@ -151,7 +151,7 @@ static bool write_map(struct pmcx_writer *writer, struct vm_area_struct *vma, co
 {
 	const size_t length = strlen(path);
 	const u32 size = ALIGN(sizeof(struct pmcx_map) + length + 1, 8);
-	/* The record of the space must fit too, or these would pass for another's. */
+	/* The struct pmcx_space must fit too, or these would pass for another's. */
 	struct pmcx_map *map = pmcx_ring_reserve(writer, size + sizeof(struct pmcx_space));
 
 	if (!map)
@@ -163,13 +163,13 @@ static bool write_map(struct pmcx_writer *writer, struct vm_area_struct *vma, co
 	return true;
 }
 
-static void write_maps(struct pmcx_spaces *spaces, struct mm_struct *mm, struct pmcx_space *space)
+static void write_maps(struct pmcx_maps *maps, struct mm_struct *mm, struct pmcx_space *space)
 {
-	const char *root = d_path(&spaces->root, spaces->root_name, PATH_MAX);
+	const char *root = d_path(&maps->root, maps->root_name, PATH_MAX);
 	struct vm_area_struct *vma;
 
 	for_each_code(vma, mm) {
-		if (!write_map(spaces->writer, vma, path_of(spaces, vma, root))) {
+		if (!write_map(maps->writer, vma, path_of(maps, vma, root))) {
 			space->flags |= PMCX_SPACE_PARTIAL;
 			break;
 		}
@@ -194,151 +194,151 @@ static bool lock_maps(struct mm_struct *mm)
 }
 
 /* Returns false unless the reader gets all of it. */
-static bool write_space(struct pmcx_spaces *spaces, struct mm_struct *mm, u32 id)
+static bool describe_mm(struct pmcx_maps *maps, struct mm_struct *mm, u32 id)
 {
 	struct pmcx_space space = { .id = id }, *record;
-	struct space_known *known = NULL;
+	struct known_maps *known = NULL;
 	u64 digest = 0;
 
 	if (lock_maps(mm)) {
 		digest = digest_of(mm);
-		known = &spaces->known[hash_64(digest, KNOWN_BITS)];
+		known = &maps->known[hash_64(digest, KNOWN_BITS)];
 		if (known->id && known->digest == digest)
 			space.same_as = known->id;
 		else
-			write_maps(spaces, mm, &space);
+			write_maps(maps, mm, &space);
 		mmap_read_unlock(mm);
 	} else {
 		space.flags = PMCX_SPACE_PARTIAL;
 	}
 
-	record = pmcx_ring_reserve(spaces->writer, sizeof(space));
+	record = pmcx_ring_reserve(maps->writer, sizeof(space));
 	if (!record)
 		return false;
 	*record = space;
-	pmcx_ring_commit(spaces->writer, &record->record, PMCX_RECORD_SPACE, sizeof(space),
+	pmcx_ring_commit(maps->writer, &record->record, PMCX_RECORD_SPACE, sizeof(space),
 			 PMCX_NO_CPU);
 	if (!space.flags && !space.same_as)
-		*known = (struct space_known){ digest, id };
+		*known = (struct known_maps){ digest, id };
 	return !space.flags;
 }
 
-static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
+static void flush_entry(struct pmcx_maps *maps, struct mm_maps *entry)
 {
-	const u32 id = slot->id;
+	const u32 id = entry->id;
 	struct mm_struct *mm;
 	s64 start, pause;
 
-	mutex_lock(&spaces->lock);
+	mutex_lock(&maps->lock);
 	/* From here on, a change in the address space gets a new ID. */
-	mm = xchg(&slot->mm, NULL);
+	mm = xchg(&entry->mm, NULL);
 	start = ktime_get_ns();
-	/* If the slot has been taken meanwhile, these only move its next walk. */
-	if (spaces->writer && !write_space(spaces, mm, id))
-		WRITE_ONCE(slot->tlb_gen, 0);
+	/* If the entry has been taken meanwhile, these only move its next walk. */
+	if (maps->writer && !describe_mm(maps, mm, id))
+		WRITE_ONCE(entry->tlb_gen, 0);
 	pause = clamp_t(s64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
-	WRITE_ONCE(slot->due, pause +
-		   clamp_t(s64, READ_ONCE(slot->due), start - BURST_WALKS * pause, start));
-	mutex_unlock(&spaces->lock);
+	WRITE_ONCE(entry->due, pause +
+		   clamp_t(s64, READ_ONCE(entry->due), start - BURST_WALKS * pause, start));
+	mutex_unlock(&maps->lock);
 	mmput(mm);
 }
 
 static void cache_work(struct work_struct *work)
 {
-	struct space_cache *cache = container_of(work, struct space_cache, kick.work);
-	struct space_slot *slot;
+	struct maps_cache *cache = container_of(work, struct maps_cache, deferred.work);
+	struct mm_maps *entry;
 
-	for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
-		/* Pairs with the release in pmcx_space_of_current(). */
-		if (smp_load_acquire(&slot->mm))
-			describe(cache->spaces, slot);
+	for (entry = cache->entries; entry < cache->entries + NR_ENTRIES; entry++)
+		/* Pairs with the release in pmcx_maps_current_id(). */
+		if (smp_load_acquire(&entry->mm))
+			flush_entry(cache->maps, entry);
 }
 
 /* The references are left to cache_work(), because dropping one can take any time. */
 static void finish_work(struct work_struct *work)
 {
-	struct pmcx_spaces *spaces = container_of(work, struct pmcx_spaces, finish);
-	struct space_cache *cache;
-	struct space_slot *slot;
+	struct pmcx_maps *maps = container_of(work, struct pmcx_maps, finish);
+	struct maps_cache *cache;
+	struct mm_maps *entry;
 
-	mutex_lock(&spaces->lock);
-	for (cache = spaces->caches; cache < spaces->caches + spaces->nr_caches; cache++)
-		for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
-			if (slot->mm)
-				write_space(spaces, slot->mm, slot->id);
-	spaces->writer = NULL;
-	mutex_unlock(&spaces->lock);
+	mutex_lock(&maps->lock);
+	for (cache = maps->caches; cache < maps->caches + maps->nr_caches; cache++)
+		for (entry = cache->entries; entry < cache->entries + NR_ENTRIES; entry++)
+			if (entry->mm)
+				describe_mm(maps, entry->mm, entry->id);
+	maps->writer = NULL;
+	mutex_unlock(&maps->lock);
 }
 
 /* Returns the ID for a sample, or 0. NMI-safe. */
-u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
+u32 pmcx_maps_current_id(struct pmcx_maps *maps, unsigned int cache)
 {
 	struct mm_struct *mm = current->mm;
-	struct space_slot *slot;
+	struct mm_maps *entry;
 	bool same;
 
 	/* An exec has its new address space before it is known to gain privilege. */
 	if (!mm || current->flags & PF_KTHREAD || current->in_execve)
 		return 0;
-	slot = &spaces->caches[cache].slots[mm->context.ctx_id % NR_SLOTS];
-	same = slot->ctx_id == mm->context.ctx_id;
+	entry = &maps->caches[cache].entries[mm->context.ctx_id % NR_ENTRIES];
+	same = entry->ctx_id == mm->context.ctx_id;
 
-	if (same && slot->exec_vm == READ_ONCE(mm->exec_vm) &&
-	    (READ_ONCE(slot->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
-	     (s64)ktime_get_mono_fast_ns() < READ_ONCE(slot->due)))
-		return slot->id;
-	if (READ_ONCE(slot->mm))
-		return same ? slot->id : 0;
+	if (same && entry->exec_vm == READ_ONCE(mm->exec_vm) &&
+	    (READ_ONCE(entry->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
+	     (s64)ktime_get_mono_fast_ns() < READ_ONCE(entry->due)))
+		return entry->id;
+	if (READ_ONCE(entry->mm))
+		return same ? entry->id : 0;
 
-	slot->ctx_id = mm->context.ctx_id;
-	slot->exec_vm = READ_ONCE(mm->exec_vm);
-	WRITE_ONCE(slot->tlb_gen, atomic64_read(&mm->context.tlb_gen));
+	entry->ctx_id = mm->context.ctx_id;
+	entry->exec_vm = READ_ONCE(mm->exec_vm);
+	WRITE_ONCE(entry->tlb_gen, atomic64_read(&mm->context.tlb_gen));
 	if (!same)
-		WRITE_ONCE(slot->due, S64_MIN);
-	slot->id = atomic_inc_return(&spaces->last_id);
+		WRITE_ONCE(entry->due, S64_MIN);
+	entry->id = atomic_inc_return(&maps->last_id);
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */
-	smp_store_release(&slot->mm, mm);
-	pmcx_defer(&spaces->caches[cache].kick);
-	return slot->id;
+	smp_store_release(&entry->mm, mm);
+	pmcx_defer(&maps->caches[cache].deferred);
+	return entry->id;
 }
 
-struct pmcx_spaces *pmcx_spaces_create(struct pmcx_writer *writer, unsigned int nr_caches)
+struct pmcx_maps *pmcx_maps_create(struct pmcx_writer *writer, unsigned int nr_caches)
 {
-	struct pmcx_spaces *spaces;
-	struct space_cache *cache;
+	struct pmcx_maps *maps;
+	struct maps_cache *cache;
 
-	spaces = kvzalloc(struct_size(spaces, caches, nr_caches), GFP_KERNEL_ACCOUNT);
-	if (!spaces)
+	maps = kvzalloc(struct_size(maps, caches, nr_caches), GFP_KERNEL_ACCOUNT);
+	if (!maps)
 		return NULL;
-	get_fs_root(current->fs, &spaces->root);
-	INIT_WORK(&spaces->finish, finish_work);
-	mutex_init(&spaces->lock);
-	spaces->writer = writer;
-	spaces->nr_caches = nr_caches;
-	for (cache = spaces->caches; cache < spaces->caches + nr_caches; cache++) {
-		pmcx_deferred_init(&cache->kick, cache_work);
-		cache->spaces = spaces;
+	get_fs_root(current->fs, &maps->root);
+	INIT_WORK(&maps->finish, finish_work);
+	mutex_init(&maps->lock);
+	maps->writer = writer;
+	maps->nr_caches = nr_caches;
+	for (cache = maps->caches; cache < maps->caches + nr_caches; cache++) {
+		pmcx_deferred_init(&cache->deferred, cache_work);
+		cache->maps = maps;
 	}
-	return spaces;
+	return maps;
 }
 
 /*
- * After the last sample, writes the spaces that are still due. Not in the caller,
+ * After the last sample, writes the maps that are still due. Not in the caller,
  * since d_path() goes by its root: that may be anywhere, or gone if it is exiting.
  */
-void pmcx_spaces_finish(struct pmcx_spaces *spaces)
+void pmcx_maps_finish(struct pmcx_maps *maps)
 {
-	queue_work(pmcx_wq, &spaces->finish);
-	flush_work(&spaces->finish);
+	queue_work(pmcx_wq, &maps->finish);
+	flush_work(&maps->finish);
 }
 
-void pmcx_spaces_destroy(struct pmcx_spaces *spaces)
+void pmcx_maps_destroy(struct pmcx_maps *maps)
 {
 	unsigned int i;
 
-	for (i = 0; i < spaces->nr_caches; i++)
-		pmcx_deferred_flush(&spaces->caches[i].kick);
-	path_put(&spaces->root);
-	kvfree(spaces);
+	for (i = 0; i < maps->nr_caches; i++)
+		pmcx_deferred_flush(&maps->caches[i].deferred);
+	path_put(&maps->root);
+	kvfree(maps);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A stream's descriptor and mapping. A source opens one with pmcx_stream_create(),
- * _add_rings() and _publish().
+ * _add_rings(), _assign_rings() and _install().
  */
 #include <linux/log2.h>
 #include <linux/module.h>
@@ -10,7 +10,6 @@
 
 #include "core/compat.h"
 #include "core/request.h"
-#include "stream/file.h"
 #include "stream/stream.h"
 
 /* 256 KiB, or on a large machine a share of 32 MiB. */
@@ -49,8 +48,10 @@ int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_opt
 	if (err)
 		return err;
 	stream->writers = kvcalloc(nr_rings, sizeof(*stream->writers), GFP_KERNEL_ACCOUNT);
-	if (!stream->writers)
+	stream->writer_of = kvcalloc(nr_cpu_ids, sizeof(*stream->writer_of), GFP_KERNEL_ACCOUNT);
+	if (!stream->writers || !stream->writer_of)
 		return -ENOMEM;
+	stream->latest = stream->buffer.data + nr_rings * sizeof(struct pmcx_ring);
 
 	for (i = 0; i < nr_rings; i++)
 		stream->writers[i] = (struct pmcx_writer){
@@ -68,8 +69,21 @@ int pmcx_stream_add_rings(struct pmcx_stream *stream, const struct pmcx_ring_opt
 		.nr_latest = nr_latest,
 		.data_offset = offset,
 		.map_size = stream->buffer.size,
+		.ring_stride = sizeof(struct pmcx_ring),
+		.latest_stride = sizeof(struct pmcx_latest),
 	};
 	return 0;
+}
+
+/* Gives each of @cpus the next ring, or if it is @shared the first. */
+void pmcx_stream_assign_rings(struct pmcx_stream *stream, const struct cpumask *cpus, bool shared)
+{
+	unsigned int cpu, i = 0;
+
+	for_each_cpu(cpu, cpus) {
+		stream->writer_of[cpu] = &stream->writers[shared ? 0 : i++];
+		stream->writer_of[cpu]->cpu = shared ? PMCX_NO_CPU : cpu;
+	}
 }
 
 static void stream_stop(struct pmcx_stream *stream, u32 state)
@@ -110,13 +124,14 @@ static void stream_destroy(struct pmcx_stream *stream)
 	pmcx_stream_stop_ioctl(stream);
 	irq_work_sync(&stream->waker.work);
 	stream->source->free(stream);
+	kvfree(stream->writer_of);
 	kvfree(stream->writers);
 	pmcx_buffer_free(&stream->buffer);
 	pmcx_object_free(&stream->object);
 }
 
 /* Returns the descriptor, unless the source failed with @err. A failure frees the stream. */
-int pmcx_stream_publish(struct pmcx_stream *stream, int err)
+int pmcx_stream_install(struct pmcx_stream *stream, int err)
 {
 	const int fd = err ?: pmcx_object_install(&stream->object, stream_recheck,
 						  stream->source->name, &pmcx_stream_fops, stream);
@@ -135,17 +150,23 @@ long pmcx_stream_layout_ioctl(struct pmcx_stream *stream, struct pmcx_stream_lay
 	return 0;
 }
 
-long pmcx_stream_totals_ioctl(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
+static void sum_rings(const struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
 {
 	unsigned int i;
 
-	*totals = (struct pmcx_stream_totals){ .header = totals->header };
-	mutex_lock(&stream->lock);
 	for (i = 0; i < stream->layout.nr_rings; i++) {
 		totals->written += READ_ONCE(stream->writers[i].written);
 		totals->lost += READ_ONCE(stream->writers[i].lost);
 	}
+}
+
+long pmcx_stream_totals_ioctl(struct pmcx_stream *stream, struct pmcx_stream_totals *totals)
+{
+	*totals = (struct pmcx_stream_totals){ .header = totals->header };
+	mutex_lock(&stream->lock);
+	sum_rings(stream, totals);
 	stream->source->count(stream, totals);
+	memcpy(totals->short_count, &totals->count, sizeof(totals->short_count));
 	totals->state = stream->state;
 	mutex_unlock(&stream->lock);
 	return 0;
@@ -158,7 +179,7 @@ static __poll_t stream_poll(struct file *file, poll_table *table)
 	unsigned int i;
 
 	poll_wait(file, &stream->waker.readers, table);
-	/* Pairs with pmcx_waker_kick(). */
+	/* Pairs with pmcx_waker_wake(). */
 	smp_store_mb(stream->waker.armed, true);
 
 	if (stream->source->poll)
@@ -178,6 +199,22 @@ static int stream_mmap(struct file *file, struct vm_area_struct *vma)
 	return pmcx_buffer_mmap(&stream->buffer, vma, true);
 }
 
+static void stream_show_fdinfo(struct seq_file *info, struct file *file)
+{
+	struct pmcx_stream *stream = file->private_data;
+	const u32 state = READ_ONCE(stream->state);
+	struct pmcx_stream_totals totals = {};
+
+	sum_rings(stream, &totals);
+	pmcx_object_show(info, &stream->object);
+	seq_printf(info, "pmcx-state:\t%s\n",
+		   state & PMCX_STREAM_REVOKED ? "revoked" : state ? "stopped" : "running");
+	stream->source->show(stream, info);
+	seq_printf(info, "pmcx-rings:\t%u\npmcx-ring-size:\t%u\n", stream->layout.nr_rings,
+		   stream->layout.ring_size);
+	seq_printf(info, "pmcx-written:\t%llu\npmcx-lost:\t%llu\n", totals.written, totals.lost);
+}
+
 static int stream_release(struct inode *inode, struct file *file)
 {
 	struct pmcx_stream *stream = file->private_data;
@@ -192,6 +229,7 @@ const struct file_operations pmcx_stream_fops = {
 	.release	= stream_release,
 	.poll		= stream_poll,
 	.mmap		= stream_mmap,
+	.show_fdinfo	= stream_show_fdinfo,
 	.unlocked_ioctl	= pmcx_ioctl,
 	.compat_ioctl	= compat_ptr_ioctl,
 };
