@@ -65,4 +65,13 @@ test_the_header_works_from_cxx()
 	fi
 }
 
+test_the_watch_prints_the_power_of_the_package()
+{
+	need root energy model icount
+	succeeds examples/watch-power
+	assert_eq '5 100.0 W' "$(uniq -c <<<"$out" | xargs)"
+	exits 1 as_user examples/watch-power
+	assert_match 'policy|CAP_' "$err"
+}
+
 run_tests "$@"
