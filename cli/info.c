@@ -44,6 +44,8 @@ static int compare_holds(const void *first, const void *second)
 
 	if (a->pid != b->pid)
 		return a->pid < b->pid ? -1 : 1;
+	if (a->id != b->id)
+		return a->id < b->id ? -1 : 1;
 	if (a->msr != b->msr)
 		return a->msr < b->msr ? -1 : 1;
 	return (int)a->lease - (int)b->lease;
@@ -56,17 +58,17 @@ static json_t *holder(const struct pmcx_hold *hold, const struct pmcx_cpus *cpus
 	json_t *json;
 
 	if (hold->lease)
-		return json_pack("{si ss}", "pid", pid,
+		return json_pack("{si sI ss}", "pid", pid, "id", (json_int_t)hold->id,
 				 "lease", hold->lease == PMCX_LEASE_PMU ? "pmu" : "qos");
 	list = cli_cpu_list(cpus);
-	json = json_pack("{si ss so ss}", "pid", pid,
+	json = json_pack("{si sI ss so ss}", "pid", pid, "id", (json_int_t)hold->id,
 			 "register", pmcx_register_name(hold->msr, name),
 			 "mask", cli_json_hex(mask), "cpus", list);
 	free(list);
 	return json;
 }
 
-/* One for each process and lease or register. */
+/* One for each descriptor and lease or register. */
 static json_t *holders(int dev)
 {
 	json_t *json = cli_allocated(json_array());
@@ -90,6 +92,24 @@ static json_t *holders(int dev)
 	return json;
 }
 
+static void print_ids(json_t *all)
+{
+	json_int_t id = 0, last = 0;
+	json_t *one;
+	int pid = 0;
+	size_t i;
+
+	json_array_foreach(all, i, one) {
+		json_unpack(one, "{sI si}", "id", &id, "pid", &pid);
+		if (id == last)
+			continue;
+		printf("%s%lld", i ? ", " : "Holder IDs     ", id);
+		printf(pid ? " (PID %d)" : " (another PID namespace)", pid);
+		last = id;
+	}
+	putchar('\n');
+}
+
 static void print_holders(json_t *all)
 {
 	json_t *one;
@@ -97,6 +117,8 @@ static void print_holders(json_t *all)
 
 	if (!json_array_size(all))
 		puts("Holders        none");
+	else
+		print_ids(all);
 	json_array_foreach(all, i, one) {
 		const char *lease = "", *name = NULL, *mask = NULL, *cpus = NULL;
 		int pid = 0;

@@ -115,6 +115,20 @@ const struct pmcx_mark *cli_mark_take(uint32_t *marks);
 /* An array of their names. */
 json_t *cli_json_marks(uint32_t marks);
 
+/* What was counted between two readings, with the marks of that time alone. */
+static inline struct pmcx_count cli_count_since(const struct pmcx_count *now,
+						const struct pmcx_count *before)
+{
+	struct pmcx_count interval;
+
+	if (!pmcx_count_since(now, before, &interval))
+		return interval;
+	/* The count began anew, and what came before that is lost. */
+	interval = *now;
+	interval.status |= PMCX_COUNT_MISSED;
+	return interval;
+}
+
 /* A 0 from a counter that was stuck says nothing of what ran. */
 static inline bool cli_count_is_stuck(const struct pmcx_count *count)
 {

@@ -42,7 +42,7 @@ static const struct {
 	[METRIC_REGISTER_ERROR] = { "pmcx_register_error", "gauge",
 		"Why a register is not being read." },
 	[METRIC_REGISTER_MARK] = { "pmcx_register_mark", "gauge",
-		"Why the total of a register lacks some time since the start." },
+		"Why the total of a register lacks some time since the last scrape." },
 	[METRIC_BUILD] = { "pmcx_build_info", "gauge",
 		"The exporter's version." },
 };

@@ -26,7 +26,8 @@ struct domain {
  * @joules: in one count
  * @labels: of its series
  * @status: whether it is read
- * @marks: the PMCX_COUNT_* of what its totals lack
+ * @marks: the PMCX_COUNT_* of what its totals lack, for the next scrape
+ * @last: the count of @stream when its marks were last taken
  * @stream: NULL while it is refused
  * @domains: one for each read of @stream
  * @nr_domains: 0 before the first try
@@ -40,6 +41,7 @@ static struct watched {
 	char *labels;
 	struct status status;
 	uint32_t marks;
+	struct pmcx_count last;
 	struct pmcx_stream *stream;
 	struct domain *domains;
 	unsigned int nr_domains;
@@ -97,12 +99,13 @@ void registers_add_energy(int dev)
 	}
 }
 
-static uint32_t marks_of(const struct watched *w)
+static void take_marks(struct watched *w)
 {
 	struct pmcx_stream_totals totals;
 
 	cli_check(pmcx_stream_totals(w->stream, &totals));
-	return totals.count.status;
+	w->marks |= cli_count_since(&totals.count, &w->last).status;
+	w->last = totals.count;
 }
 
 /* What the stream has counted goes on in the next one. */
@@ -115,9 +118,10 @@ static void close_watch(struct watched *w)
 		pmcx_latest_read(pmcx_watch_latest(w->stream, i), &value);
 		w->domains[i].banked += value.total;
 	}
-	w->marks |= marks_of(w);
+	take_marks(w);
 	pmcx_stream_close(w->stream);
 	w->stream = NULL;
+	w->last = (struct pmcx_count){};
 }
 
 static void add_domain(struct watched *w, unsigned int cpu)
@@ -234,8 +238,9 @@ static bool export_domain(struct watched *w, unsigned int index, struct pmcx_ref
 
 static void export_marks(struct watched *w)
 {
-	w->marks |= marks_of(w);
+	take_marks(w);
 	metric_marks(METRIC_REGISTER_MARK, w->status.labels, "", w->marks);
+	w->marks &= ~PMCX_COUNT_INCIDENTS;
 }
 
 static void export_stream(struct watched *w)

@@ -114,13 +114,12 @@ void sets_open(int dev, const struct pmcx_cpus *cpus)
 }
 
 /* A total that stands still although the machine ran would read as a rate of 0. */
-static const char *why_stalled(const struct pmcx_count *now, const struct pmcx_count *last)
+static const char *why_stalled(const struct pmcx_count *interval)
 {
-	if (now->time_enabled <= last->time_enabled)
-		return NULL;
-	if (now->status & PMCX_COUNT_STUCK && now->value == last->value)
+	if (cli_count_is_stuck(interval))
 		return "its counter is stuck, as in some virtual machines; run: pmcx doctor";
-	if (now->time_counted <= last->time_counted && pmcx_marks_lacked_counter(now->status))
+	if (interval->time_enabled && !interval->time_counted &&
+	    pmcx_marks_lacked_counter(interval->status))
 		return "it had no counter since the last scrape; run: pmcx doctor";
 	return NULL;
 }
@@ -128,12 +127,14 @@ static const char *why_stalled(const struct pmcx_count *now, const struct pmcx_c
 static void judge(struct counter *counter, const struct pmcx_table *table)
 {
 	const struct pmcx_count now = counter_count(counter, table->counts);
+	const struct pmcx_count interval = cli_count_since(&now, &counter->last);
 
-	status_set(&counter->status, why_stalled(&now, &counter->last));
+	status_set(&counter->status, why_stalled(&interval));
 	counter->last = now;
 
 	/* Totals are never scaled; the missed time has series of its own. */
-	metric_marks(METRIC_EVENT_MARK, counter->status.labels, "", now.status & ~PMCX_COUNT_PARTIAL);
+	metric_marks(METRIC_EVENT_MARK, counter->status.labels, "",
+		     interval.status & ~PMCX_COUNT_PARTIAL);
 }
 
 static void set_export(struct set *set)

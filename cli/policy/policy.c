@@ -12,7 +12,8 @@
 static const char help[] =
 	"Usage: pmcx policy check [--group GROUP] FILE\n"
 	"       pmcx policy load [--group GROUP] FILE\n"
-	"       pmcx policy show | reset | query REGISTER | revoke (PID | all)\n"
+	"       pmcx policy show | reset | query REGISTER\n"
+	"       pmcx policy revoke (PID | --holder ID | all)\n"
 	"FILE is a policy or an msr-safe allowlist; - is standard input.\n"
 	"\n"
 	"  check   report errors, and each rule that the ceiling narrows;\n"
@@ -212,11 +213,28 @@ static int act(const struct action *action, int count, char **operands, uint32_t
 
 int cmd_policy(int argc, char **argv)
 {
-	static const struct option options[] = { { "group", required_argument, NULL, 'g' }, {} };
+	static const struct option options[] = {
+		{ "group", required_argument, NULL, 'g' },
+		{ "holder", required_argument, NULL, 'i' },
+		{}
+	};
 	uint32_t gid = PMCX_EVERYONE;
+	uint64_t holder = 0;
+	int option;
 
-	while (cli_option(argc, argv, "", options, help) != -1)
-		cli_check(cli_group(optarg, &gid));
+	while ((option = cli_option(argc, argv, "", options, help)) != -1) {
+		if (option == 'g')
+			cli_check(cli_group(optarg, &gid));
+		else
+			holder = cli_number("the ID", optarg, 1, UINT64_MAX);
+	}
+	if (holder) {
+		if (argc - optind != 1 || strcmp(argv[optind], "revoke") != 0 ||
+		    gid != PMCX_EVERYONE)
+			cli_misuse("--holder goes with revoke, and nothing else");
+		cli_check(pmcx_hold_revoke_holder(cli_check(cli_open(O_RDWR)), holder));
+		return EXIT_SUCCESS;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(actions) && optind < argc; i++)
 		if (!strcmp(argv[optind], actions[i].name))
 			return act(&actions[i], argc - optind - 1, argv + optind + 1, gid);

@@ -26,13 +26,11 @@ double figure_spread(const struct figure *figure)
 
 static struct pmcx_count difference(const struct row_event *entry, unsigned int flags)
 {
-	struct pmcx_count count = entry->now;
+	struct pmcx_count before = entry->before;
 
-	if (!(flags & PMCX_EVENT_LEVEL))
-		count.value -= entry->before.value;
-	count.time_enabled -= entry->before.time_enabled;
-	count.time_counted -= entry->before.time_counted;
-	return count;
+	if (flags & PMCX_EVENT_LEVEL)
+		before.value = 0;
+	return cli_count_since(&entry->now, &before);
 }
 
 /* Sums the events that share the name of @first. Returns false if the row has none. */
@@ -66,7 +64,7 @@ static bool sum_parts(const struct session *session, const struct row *row, unsi
 	return parts || (lacking && first < session->nr_named);
 }
 
-/* The module's marks are for its totals; those about time must be for this count. */
+/* Those about time are judged anew, for the sum of the parts. */
 static unsigned int marks_of(const struct session *session, unsigned int event,
 			     const struct pmcx_count *count)
 {

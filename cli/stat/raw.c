@@ -107,6 +107,7 @@ static void read_cpu(struct session *session, int cpu)
 			cli_check(pmcx_pmc_total(pmc, cpu, counters[event].guests, &guests));
 		count.value -= MIN(count.value, guests.value);
 		count.status |= guests.status;
+		count.incidents += guests.incidents;
 		row_event_add(&row->events[event], &count);
 	}
 }

@@ -142,6 +142,8 @@ test_a_total_that_lacks_time_is_marked()
 	assert_eq 1 "$(sample 'register_up{register="APERF"}')"
 	assert_eq 'pmcx_register_mark{register="APERF",mark="cpu-offline"} 1' \
 		"$(series register_mark)"
+	scrape
+	assert_eq '' "$(series register_mark)"
 }
 
 test_cpus_that_come_online_get_their_series()

@@ -285,6 +285,20 @@ test_totals_never_go_backwards_across_hotplug()
 	assert_eq 1 "$(sample 'event_mark{event="cycles",scope="cpu",mark="cpu-offline"}')"
 }
 
+test_a_suspend_marks_one_scrape_and_not_the_later_ones()
+{
+	need pmu model disruptive
+	serve -e instructions
+	for _ in 1 2; do
+		echo mem >/sys/power/state
+		scrape
+		assert_eq 2 "$(series event_mark | grep -c 'mark="suspended"')"
+		scrape
+		assert_eq '' "$(series event_mark)"
+		assert_eq 11 "$(up instructions)"
+	done
+}
+
 test_other_cpus_are_left_out()
 {
 	need pmu smp

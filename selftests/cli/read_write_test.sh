@@ -107,6 +107,27 @@ test_a_holder_is_named_and_its_death_undoes_the_write()
 	assert_match 'Holders +none$' "$out"
 }
 
+test_root_revokes_one_holder_by_its_id()
+{
+	local holder id
+
+	need root amd msr model disruptive
+	mkfifo "$tmp/end"
+	pmcx write -C 1 HWCR.CPB_DIS=1 -- cat "$tmp/end" 2>/dev/null &
+	holder=$!
+	exec 4>"$tmp/end"
+	id=$(pmcx info --json | jq '.holders[0].id')
+	succeeds pmcx info
+	assert_match "Holder IDs +$id \(PID $holder\)" "$out"
+
+	refused 2 'goes with revoke' pmcx policy show --holder "$id"
+	succeeds pmcx write -C 2 HWCR.CPB_DIS=1 -- \
+		sh -c "pmcx policy revoke --holder $id && pmcx read --hex HWCR.CPB_DIS"
+	assert_eq '0x0 0x0 0x1 0x0' "$(paste -sd ' ' <<<"$out")"
+	exec 4>&-
+	exits 1 wait $holder
+}
+
 test_root_revokes_a_hold()
 {
 	need root amd msr model disruptive

@@ -100,6 +100,18 @@ test_a_suspend_is_marked()
 	assert_marks suspended
 }
 
+test_a_suspend_marks_only_its_own_interval()
+{
+	local way
+
+	need model
+	for way in --raw -a; do
+		count $way -C 3 -I 4000 -e instructions -- sh -c 'echo mem >/sys/power/state; sleep 9'
+		assert_match '^1(,0){2,}$' \
+			"$(awk '{ print /suspended/ ? 1 : 0 }' <<<"$err" | paste -sd,)"
+	done
+}
+
 test_a_foreign_write_is_marked_on_its_cpu()
 {
 	local write

@@ -227,4 +227,12 @@ test_the_docs_examples_run()
 	run_doc watch.md "Output for programs"
 }
 
+test_a_separator_is_taken_as_by_stat()
+{
+	succeeds pmcx watch -x '\t' -C 0 -I 1 -n 1 TSC
+	assert_match $'^time\tcpu\tregister\t' "$out"
+	exits 2 pmcx watch -x '"' TSC
+	assert_match 'cannot be a separator' "$err"
+}
+
 run_tests "$@"
