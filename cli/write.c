@@ -98,8 +98,8 @@ int cmd_write(int argc, char **argv)
 	dev = open_device(command);
 	if (!pmcx_cpus_count(&writes.cpus))
 		cli_usable_cpus(dev, writes.ops[0].msr, &writes.cpus);
-	batch = cli_check_ptr(pmcx_batch_open_cpus(dev, &writes.cpus, writes.ops, writes.nr_ops, flags));
-	cli_check(pmcx_batch_run(batch));
+	batch = pmcx_batch_open_cpus(dev, &writes.cpus, writes.ops, writes.nr_ops, flags);
+	cli_check(pmcx_batch_run(cli_check_ptr(batch)));
 	pmcx_batch_close(batch);
 	if (!command)
 		return EXIT_SUCCESS;

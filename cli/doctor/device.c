@@ -67,6 +67,11 @@ int check_device(struct pmcx_info *info)
 		explain(err);
 		return -1;
 	}
+	if (info->abi < PMCX_ABI) {
+		finding("module", VERDICT_FAIL, "the loaded module is older than this command");
+		next(RELOAD_MODULE);
+		return -1;
+	}
 	finding("device", VERDICT_OK, "open, with the rights: own%s%s%s",
 		info->rights & PMCX_RIGHT_KERNEL ? " kernel" : "",
 		info->rights & PMCX_RIGHT_SYSTEM ? " system" : "",

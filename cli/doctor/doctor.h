@@ -4,6 +4,8 @@
 
 #include "common/cli.h"
 
+#define RELOAD_MODULE	"sudo modprobe -r pmcx && sudo modprobe pmcx  # once nothing uses it"
+
 enum verdict { VERDICT_OK, VERDICT_NOTE, VERDICT_FAIL };
 
 /* report.c */

@@ -193,6 +193,6 @@ bool check_module(const char *file)
 		return true;
 	}
 	finding("module", VERDICT_NOTE, "%s is loaded, and the command is " PMCX_VERSION, version);
-	next("sudo modprobe -r pmcx && sudo modprobe pmcx  # once nothing uses it");
+	next(RELOAD_MODULE);
 	return true;
 }

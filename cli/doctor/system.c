@@ -54,8 +54,9 @@ const char *lockdown_level(void)
 
 static void report_cpu(void)
 {
-	char vendor[CLI_LINE_MAX], family[CLI_LINE_MAX], model[CLI_LINE_MAX], stepping[CLI_LINE_MAX];
-	char *cpuinfo = read_file("/proc/cpuinfo"), line[CLI_LINE_MAX];
+	char vendor[CLI_LINE_MAX], family[CLI_LINE_MAX], model[CLI_LINE_MAX];
+	char stepping[CLI_LINE_MAX], line[CLI_LINE_MAX];
+	char *cpuinfo = read_file("/proc/cpuinfo");
 
 	fact("cpu", "%s", find_value(cpuinfo, "model name", line));
 	fact("cpuid", "%s family %s model %s stepping %s microcode %s%s",

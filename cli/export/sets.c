@@ -64,7 +64,8 @@ static void refuse(const struct set *set, unsigned int nr_events)
 	for (unsigned int i = 0; i < set->nr_counters; i++) {
 		struct counter *counter = set->counters[i];
 
-		if (why->index < nr_events && why->index - counter->first_event >= counter->nr_encodings)
+		if (why->index < nr_events &&
+		    why->index - counter->first_event >= counter->nr_encodings)
 			continue;
 		counter->refused = true;
 		counter->waiting = !is_final(why->reason);

@@ -70,8 +70,8 @@ static bool fit_under_ceiling(const struct draft *draft, struct draft_rule *draf
 	if (!reg)
 		return true;
 	if (reg->access == PMCX_ACCESS_FORBIDDEN) {
-		note(draft, drafted, pmcx_register_is_reused(drafted->rule.msr) ? LEFT_OUT ELSEWHERE : LEFT_OUT,
-		     0);
+		note(draft, drafted,
+		     pmcx_register_is_reused(drafted->rule.msr) ? LEFT_OUT ELSEWHERE : LEFT_OUT, 0);
 		draft->file->narrowed++;
 		return false;
 	}
@@ -79,7 +79,7 @@ static bool fit_under_ceiling(const struct draft *draft, struct draft_rule *draf
 	drafted->rule.write_mask &= pmcx_register_ceiling(reg);
 	if (drafted->rule.write_mask != asked)
 		note(draft, drafted, drafted->rule.write_mask ? "write mask narrowed to %#llx" :
-							    "narrowed to reading",
+								"narrowed to reading",
 		     drafted->rule.write_mask);
 
 	/* Whoever gave only the address may count on a write that needs no lease. */

@@ -65,8 +65,8 @@ void row_event_add(struct row_event *entry, const struct pmcx_count *count)
 void rows_restart(struct session *session)
 {
 	for (struct row *row = session->rows; row; row = row->next)
-		for (unsigned int event = 0; event < session->nr_events; event++)
-			row->events[event] = (struct row_event){ .figure = row->events[event].figure };
+		for (unsigned int i = 0; i < session->nr_events; i++)
+			row->events[i] = (struct row_event){ .figure = row->events[i].figure };
 }
 
 /* Forgets the cgroups that have left their sets' tables. */
@@ -82,8 +82,11 @@ void rows_next_interval(struct session *session)
 			free(row);
 			continue;
 		}
-		for (struct row_event *entry = row->events; entry < row->events + session->nr_events; entry++)
-			*entry = (struct row_event){ .now = entry->now, .before = entry->now };
+		for (unsigned int i = 0; i < session->nr_events; i++) {
+			const struct pmcx_count now = row->events[i].now;
+
+			row->events[i] = (struct row_event){ .now = now, .before = now };
+		}
 		row->reported = false;
 		last_link = &row->next;
 	}
