@@ -69,9 +69,7 @@ static bool spare_counter_is_stuck(const struct pmcx_set *set, const struct pmcx
 	return running && running == enabled && !value;
 }
 
-/* @verdict is what a spare counter has shown during this read: negative until one has. */
-static noinline u32 judge(struct pmcx_set *set, unsigned int i, const struct pmcx_count *count,
-			  int *verdict)
+static noinline u32 judge(struct pmcx_set *set, unsigned int i, const struct pmcx_count *count)
 {
 	struct pmcx_progress *progress = &set->progress;
 	const struct pmcx_count *seen = &progress->seen[i];
@@ -90,62 +88,63 @@ static noinline u32 judge(struct pmcx_set *set, unsigned int i, const struct pmc
 	if (!count->value && !count->status && always_counts(&spec->event) &&
 	    ran_in_modes_of(set, &spec->event))
 		return PMCX_COUNT_STUCK;
-	if (*verdict < 0 && !(progress->tried && time_before(jiffies, progress->tried + HZ))) {
+	if (progress->verdict < 0 &&
+	    !(progress->tried && time_before(jiffies, progress->tried + HZ))) {
 		progress->tried = jiffies;
-		*verdict = spare_counter_is_stuck(set, spec);
+		progress->verdict = spare_counter_is_stuck(set, spec);
 	}
-	return *verdict > 0 ? PMCX_COUNT_STUCK : 0;
+	return progress->verdict > 0 ? PMCX_COUNT_STUCK : 0;
 }
 
-static noinline __cold void add_incidents(struct pmcx_set *set, struct pmcx_count *counts,
-					  size_t nr, u32 marks)
+/* Gives @nr counts the marks that their events have earned, and their incidents. */
+static noinline __cold void add_verdicts(struct pmcx_set *set, struct pmcx_count *counts, size_t nr)
 {
 	const u64 overwrite = pmcx_last_overwrite();
 	/* Only the pool replaces a counter, and only one that it has seen being written. */
 	const bool lasts = !set->claim || set->progress.marked;
+	bool overwritten = false;
+	size_t i;
 
-	if (set->asleep ||
-	    (marks & PMCX_COUNT_OVERWRITTEN && (lasts || overwrite != set->overwrite)))
+	if (set->progress.marked)
+		pmcx_userpage_hide(set->userpage);
+	for (i = 0; i < nr; i++) {
+		counts[i].status |= set->progress.seen[i % set->nr_events].status;
+		overwritten |= counts[i].status & PMCX_COUNT_OVERWRITTEN;
+	}
+
+	if (set->asleep || (overwritten && (lasts || overwrite != set->overwrite)))
 		set->incidents++;
-	if (marks & PMCX_COUNT_OVERWRITTEN)
+	if (overwritten)
 		set->overwrite = overwrite;
-	for (; nr; nr--, counts++)
-		if (counts->status & PMCX_COUNT_INCIDENTS)
-			counts->incidents = set->incidents;
+	for (i = 0; i < nr; i++)
+		if (counts[i].status & PMCX_COUNT_INCIDENTS)
+			counts[i].incidents = set->incidents;
 }
 
 /* Judges the first row of @counts, which is the whole set, and marks every row. May sleep. */
-static void check_counts(struct pmcx_set *set, struct pmcx_count *counts, size_t nr_rows)
+static inline void check_counts(struct pmcx_set *set, struct pmcx_count *counts, size_t nr_rows)
 {
+	const struct pmcx_count *count = counts, *end = counts + set->nr_events;
 	struct pmcx_count *seen = set->progress.seen;
-	const unsigned int nr = set->nr_events;
-	int verdict = -1;
 	u32 marks = 0;
-	size_t i;
 
-	for (i = 0; i < nr; i++) {
-		const u64 moved = counts[i].value - seen[i].value;
+	set->progress.verdict = -1;
+	do {
+		const u64 moved = count->value - seen->value;
 
+		marks |= count->status;
 		if (unlikely(!moved || moved > (u64)MAX_RATE * NSEC_PER_SEC)) {
-			seen[i].status |= judge(set, i, &counts[i], &verdict);
-			set->progress.marked |= !!seen[i].status;
+			seen->status |= judge(set, count - counts, count);
+			set->progress.marked |= !!seen->status;
+			if (!moved)
+				continue;
 		}
-		if (moved) {
-			seen[i].value = counts[i].value;
-			seen[i].time_counted = counts[i].time_counted;
-		}
-		marks |= counts[i].status | seen[i].status;
-	}
-	if (likely(!marks))
-		return;
+		seen->value = count->value;
+		seen->time_counted = count->time_counted;
+	} while (seen++, ++count != end);
 
-	if (set->progress.marked) {
-		pmcx_userpage_hide(set->userpage);
-		for (i = 0; i < nr_rows * nr; i++)
-			counts[i].status |= seen[i % nr].status;
-	}
-	if (marks & PMCX_COUNT_INCIDENTS)
-		add_incidents(set, counts, nr_rows * nr, marks);
+	if (unlikely(marks & PMCX_COUNT_INCIDENTS || set->progress.marked))
+		add_verdicts(set, counts, nr_rows * set->nr_events);
 }
 
 /* Up to this many counts are made on the stack. */
@@ -162,41 +161,44 @@ static int lock_and_sync(struct pmcx_set *set, struct pmcx_refusal *why)
 	return 0;
 }
 
-static noinline __cold void mark_partial(struct pmcx_count *count, u64 missed, s64 other_core,
-					 const struct pmcx_set *set)
+static noinline __cold void mark_partial(const struct pmcx_set *set, struct pmcx_count *count,
+					 const struct pmcx_row_count *from)
 {
+	const struct pmcx_totals totals = pmcx_count_totals(from, set->started);
+	const s64 other_core = totals.other_core;
 	/* Outside the pool the two are by different clocks. perf shares by whole ticks. */
 	const u64 error = set->claim ? 0 : other_core / 32 + NSEC_PER_MSEC / 2;
 
-	count->time_counted -= min(missed, count->time_counted);
+	count->time_counted -= min(totals.missed, count->time_counted);
 	count->status |= PMCX_COUNT_PARTIAL;
 	if (other_core > 0)
 		count->status |= PMCX_COUNT_OTHER_CORE |
-				 (missed > other_core + error ? PMCX_COUNT_SHARED : 0);
+				 (totals.missed > other_core + error ? PMCX_COUNT_SHARED : 0);
 }
 
-static void make_count(const struct pmcx_set *set, struct pmcx_count *count,
-		       struct pmcx_totals totals, u32 status)
+static inline void make_count(const struct pmcx_set *set, struct pmcx_count *count,
+			      const struct pmcx_row_count *from)
 {
+	const struct pmcx_totals totals = pmcx_count_totals(from, set->started);
+
 	*count = (struct pmcx_count){
 		.value = totals.value,
 		.time_enabled = totals.enabled,
 		.time_counted = totals.enabled,
-		.status = status,
+		.status = set->status | from->status,
 	};
 	if (unlikely((s64)totals.missed > 0))
-		mark_partial(count, totals.missed, totals.other_core, set);
+		mark_partial(set, count, from);
 }
 
-static void read_row(const struct pmcx_set *set, const struct pmcx_set_row *row,
-		     struct pmcx_count *counts)
+static inline void read_row(const struct pmcx_set *set, const struct pmcx_set_row *row,
+			    struct pmcx_count *counts)
 {
 	const struct pmcx_row_count *from = row->counts, *end = from + set->nr_events;
-	const bool started = set->started;
-	const u32 status = set->status;
 
-	for (; from != end; from++)
-		make_count(set, counts++, pmcx_count_totals(from, started), status | from->status);
+	do {
+		make_count(set, counts++, from);
+	} while (++from != end);
 }
 
 /* A sum of parts that had gaps for both causes has both. */
@@ -258,22 +260,21 @@ static int read_totals(struct pmcx_set *set, struct pmcx_set_read *request,
 /* The events of @row as one, each being its encoding for some type of core. */
 static struct pmcx_count merge_row(const struct pmcx_set *set, const struct pmcx_set_row *row)
 {
-	struct pmcx_totals merged = {};
-	u32 status = set->status;
+	struct pmcx_row_count merged = {};
 	struct pmcx_count count;
 	unsigned int i;
 
 	for (i = set->nr_events; i--;) {
 		const struct pmcx_totals totals = pmcx_count_totals(&row->counts[i], set->started);
 
-		if (merged.enabled)
-			pmcx_totals_merge(&merged, &totals);
+		if (merged.offset.enabled)
+			pmcx_totals_merge(&merged.offset, &totals);
 		else
-			pmcx_totals_add(&merged, &totals);
-		status |= row->counts[i].status;
+			pmcx_totals_add(&merged.offset, &totals);
+		merged.status |= row->counts[i].status;
 	}
-	make_count(set, &count, merged, status);
-	if (set->nr_events > 1 && merged.enabled)
+	make_count(set, &count, &merged);
+	if (set->nr_events > 1 && merged.offset.enabled)
 		count.status &= ~(PMCX_COUNT_OTHER_CORE | PMCX_COUNT_SHARED);
 	return count;
 }

@@ -101,11 +101,13 @@ static inline struct pmcx_totals pmcx_count_totals(const struct pmcx_row_count *
  * struct pmcx_progress - how a set's totals have moved, under its lock
  * @seen: for each event, the last total that had moved, and the marks that it has earned
  * @tried: when a spare counter was last tried, in jiffies; 0 if never
+ * @verdict: what a spare counter has shown during this read: negative until one has
  * @marked: some event has a mark
  */
 struct pmcx_progress {
 	struct pmcx_count *seen;
 	unsigned long tried;
+	int verdict;
 	bool marked;
 };
 
