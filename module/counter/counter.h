@@ -18,14 +18,13 @@
 
 #include "core/client.h"
 #include "core/feature.h"
+#include "counter/event.h"
 
 #define PMCX_SET_FLAGS	(PMCX_SET_STOPPED | PMCX_SET_ON_EXEC | PMCX_SET_POOL_ONLY | \
 			 PMCX_SET_NO_POOL | PMCX_SET_USER_READ | PMCX_SET_BY_PATH | PMCX_SET_PIDFD)
 
 struct pmcx_object;
-struct pmcx_overflow;
 struct pmcx_set;
-struct pmcx_spec;
 
 extern struct pmcx_feature pmcx_counter_feature;
 extern const struct file_operations pmcx_set_fops;

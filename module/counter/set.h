@@ -10,7 +10,6 @@
 #include "core/object.h"
 #include "core/power.h"
 #include "counter/counter.h"
-#include "counter/event.h"
 #include "counter/pool.h"
 #include "counter/task_list.h"
 
