@@ -16,7 +16,7 @@ static uint32_t package_energy(int dev)
 	uint64_t value;
 
 	for (unsigned int i = 0; (energy = pmcx_energy_at(i)); i++) {
-		if (strcmp(energy->zone, "package"))
+		if (strcmp(energy->zone, "package") != 0)
 			continue;
 		if (!pmcx_msr_read(dev, 0, energy->msr, &value))
 			return energy->msr;
