@@ -12,7 +12,6 @@
 #include "core/cpuinfo.h"
 #include "core/refusal.h"
 #include "counter/counter.h"
-#include "counter/event.h"
 #include "stream/maps.h"
 #include "stream/stream.h"
 
