@@ -172,7 +172,8 @@ TEST_F(tour, policy)
 	struct pmcx_policy *got = OUTPUT(struct pmcx_policy, 1);
 	uint64_t value;
 
-	ASSERT_DONE(pmcx_policy_load(self->dev, INPUT(struct pmcx_policy, { rules, grants, 2, 2, 3 })));
+	ASSERT_DONE(pmcx_policy_load(self->dev,
+				     INPUT(struct pmcx_policy, { rules, grants, 2, 2, 3 })));
 	ASSERT_DONE(pmcx_policy_get(self->dev, got));
 	ASSERT_EQ(2U, got->nr_rules);
 	ASSERT_EQ(2U, got->nr_grants);
@@ -438,7 +439,9 @@ TEST_F(tour, a_new_field_is_never_ignored)
 	const bool refused = module_is_older(self->dev);
 
 	events[1].grown = refused;
-	ops[1].grown = rules[1].grown = grant.grown = refused;
+	ops[1].grown = refused;
+	rules[1].grown = refused;
+	grant.grown = refused;
 	EXPECT_EQ(refused, !pmcx_set_open(self->dev, &set) && errno == E2BIG);
 	EXPECT_EQ(refused, !pmcx_sampler_open(self->dev, &sampler) && errno == E2BIG);
 	EXPECT_EQ(refused, !pmcx_batch_open(self->dev, ops, 2, 0) && errno == E2BIG);
