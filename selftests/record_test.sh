@@ -200,4 +200,17 @@ test_the_docs_examples_run()
 	run_doc record.md "JSON"
 }
 
+# Their records would fill the ring, and libc's come last. Each sample finds new ones.
+test_thousands_of_mappings_lose_no_symbol_and_are_not_written_again_and_again()
+{
+	local before
+
+	need pmu model '!faults'
+	read -r before _ < <(modelctl meter)
+	succeeds pmcx record -e instructions:u -c 100003 -- many-maps 8000
+	assert_match '%  +[0-9]+  random_r +libc' "$out"
+	assert_no_match '[0-9][0-9]  \[unknown\] +\[unknown\]' "$out"
+	assert_between 50000000 300000000 $(($(modelctl meter | cut -d' ' -f1) - before))
+}
+
 run_tests "$@"

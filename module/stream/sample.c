@@ -69,7 +69,8 @@ static noinline u32 add_extras(const struct pmcx_sink *sink, struct pmcx_writer 
 	sample->pid = task_tgid_nr_ns(current, sink->pid_ns);
 	sample->tid = task_pid_nr_ns(current, sink->pid_ns);
 	if (sink->spaces)
-		sample->space = pmcx_space_of_current(sink->spaces, writer - sink->writers);
+		sample->space = pmcx_space_of_current(sink->spaces, writer - sink->writers,
+						      is_user_address(sample->ip) ? sample->ip : 0);
 	if (sink->max_branches && pmcx_branch_stack(data))
 		nr_branches = copy_branches(sink, sample->branches, pmcx_branch_stack(data));
 	sample->nr_branches = nr_branches;

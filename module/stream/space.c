@@ -7,18 +7,24 @@
  * address space that is new, or may have changed, takes a reference to it and
  * a new ID. A worker then writes its maps under that ID, even if the process has
  * exited by then. A process that is never sampled costs nothing.
+ *
+ * Where there are too many maps for the ring, or they change too often to be walked
+ * each time, only those with recent samples are written. A sample outside them then
+ * gets a new ID.
  */
 #include <linux/delay.h>
 #include <linux/fs_struct.h>
 #include <linux/hash.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/sort.h>
 
 #include "compat.h"
 #include "kick.h"
 #include "space.h"
 
 #define NR_SLOTS	16
+#define NR_SAMPLED	16
 #define KNOWN_BITS	8
 #define LOCK_TRIES	500
 
@@ -30,6 +36,16 @@
 #define PAUSE_WALKS	100
 #define BURST_WALKS	16
 
+/* Of the ring, for a map with a long path. */
+#define ROOM_PER_MAP	256
+
+/* A sampled address, and once the worker has written its map, where that lies. */
+struct sampled {
+	unsigned long ip;
+	unsigned long start;
+	unsigned long end;
+};
+
 /**
  * struct space_slot - an address space that was sampled lately
  * @ctx_id: which; x86 never uses one twice
@@ -38,8 +54,12 @@
  * @due: a new @tlb_gen is ignored until this time
  * @mm: a reference for the worker, until it has taken it
  * @id: for samples
+ * @sparse: only the maps of @sampled have been written under @id
+ * @next: the oldest of @sampled
+ * @sampled: the latest addresses that needed maps
  *
- * While @mm is set, the sampler changes nothing.
+ * While @mm is set, the sampler only adds to @sampled. A race over that array can
+ * leave a sample without its map, but never gives it a wrong one.
  */
 struct space_slot {
 	u64 ctx_id;
@@ -48,6 +68,9 @@ struct space_slot {
 	s64 due;
 	struct mm_struct *mm;
 	u32 id;
+	bool sparse;
+	unsigned int next;
+	struct sampled sampled[NR_SAMPLED];
 };
 
 /* One for each ring of samples, used by whoever writes that ring. */
@@ -86,16 +109,18 @@ struct pmcx_spaces {
 	struct space_cache caches[];
 };
 
+static bool is_code(const struct vm_area_struct *vma)
+{
+	return vma->vm_flags & VM_EXEC &&
+	       (vma->vm_file || vma->vm_start == (unsigned long)vma->vm_mm->context.vdso);
+}
+
 static struct vm_area_struct *next_code(struct mm_struct *mm, unsigned long address)
 {
 	struct vm_area_struct *vma;
 
-	for (; (vma = find_vma(mm, address)); address = vma->vm_end) {
-		if (vma->vm_flags & VM_EXEC &&
-		    (vma->vm_file || vma->vm_start == (unsigned long)mm->context.vdso))
-			break;
+	for (; (vma = find_vma(mm, address)) && !is_code(vma); address = vma->vm_end)
 		cond_resched();
-	}
 	return vma;
 }
 
@@ -117,13 +142,16 @@ static u64 stir(u64 digest, u64 word)
 	return rol64((digest ^ word) * GOLDEN_RATIO_64, 32);
 }
 
-static u64 digest_of(struct mm_struct *mm)
+/* 0 if there are more than @most maps. */
+static u64 digest_of(struct mm_struct *mm, unsigned int most)
 {
 	struct vm_area_struct *vma;
 	struct pmcx_map map;
 	u64 digest = 1;
 
 	for_each_code(vma, mm) {
+		if (!most--)
+			return 0;
 		fill_map(&map, vma);
 		digest = stir(stir(stir(digest, map.start), map.end), map.offset);
 		digest = stir(stir(digest, map.inode), map.file_size);
@@ -177,6 +205,41 @@ static void write_maps(struct pmcx_spaces *spaces, struct mm_struct *mm, struct 
 	}
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+	const unsigned long x = *(const unsigned long *)a, y = *(const unsigned long *)b;
+
+	return (x > y) - (x < y);
+}
+
+static void write_sampled_maps(struct pmcx_spaces *spaces, struct mm_struct *mm,
+			       struct space_slot *slot, struct pmcx_space *space)
+{
+	const char *root = d_path(&spaces->root, spaces->root_name, PATH_MAX);
+	unsigned long starts[NR_SAMPLED];
+	struct vm_area_struct *vma;
+	unsigned int i, nr = 0;
+
+	for (i = 0; i < NR_SAMPLED; i++) {
+		struct sampled *sampled = &slot->sampled[i];
+		const unsigned long ip = READ_ONCE(sampled->ip);
+
+		vma = find_vma_intersection(mm, ip, ip + 1);
+		WRITE_ONCE(sampled->start, vma ? vma->vm_start : 0);
+		WRITE_ONCE(sampled->end, vma ? vma->vm_end : 0);
+		if (vma && is_code(vma))
+			starts[nr++] = vma->vm_start;
+	}
+	sort(starts, nr, sizeof(*starts), compare_addresses, NULL);
+	for (i = 0; i < nr; i++) {
+		if (i && starts[i] == starts[i - 1])
+			continue;
+		vma = find_vma(mm, starts[i]);
+		space->nr_maps += write_map(spaces->writer, vma, path_of(spaces, vma, root));
+	}
+	space->flags |= PMCX_SPACE_PARTIAL;
+}
+
 /*
  * A user can keep an mmap_lock for ever, with FUSE for one, and a policy load
  * may be waiting for this stream.
@@ -193,17 +256,20 @@ static bool lock_maps(struct mm_struct *mm)
 	return false;
 }
 
-/* Returns false unless the reader gets all of it. */
-static bool write_space(struct pmcx_spaces *spaces, struct mm_struct *mm, u32 id)
+/* Without @walk it writes only the sampled maps. Returns false unless the reader gets all. */
+static bool write_space(struct pmcx_spaces *spaces, struct mm_struct *mm, struct space_slot *slot,
+			u32 id, bool walk)
 {
 	struct pmcx_space space = { .id = id }, *record;
 	struct space_known *known = NULL;
 	u64 digest = 0;
 
 	if (lock_maps(mm)) {
-		digest = digest_of(mm);
+		digest = walk ? digest_of(mm, spaces->writer->size / ROOM_PER_MAP) : 0;
 		known = &spaces->known[hash_64(digest, KNOWN_BITS)];
-		if (known->id && known->digest == digest)
+		if (!digest)
+			write_sampled_maps(spaces, mm, slot, &space);
+		else if (known->id && known->digest == digest)
 			space.same_as = known->id;
 		else
 			write_maps(spaces, mm, &space);
@@ -228,17 +294,20 @@ static void describe(struct pmcx_spaces *spaces, struct space_slot *slot)
 	const u32 id = slot->id;
 	struct mm_struct *mm;
 	s64 start, pause;
+	bool walk;
 
 	mutex_lock(&spaces->lock);
 	/* From here on, a change in the address space gets a new ID. */
 	mm = xchg(&slot->mm, NULL);
 	start = ktime_get_ns();
-	/* If the slot has been taken meanwhile, these only move its next walk. */
-	if (spaces->writer && !write_space(spaces, mm, id))
-		WRITE_ONCE(slot->tlb_gen, 0);
+	walk = start >= READ_ONCE(slot->due);
+	/* If the slot has been taken meanwhile, these only bring its next ID or move its walk. */
+	if (spaces->writer)
+		WRITE_ONCE(slot->sparse, !write_space(spaces, mm, slot, id, walk));
 	pause = clamp_t(s64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
-	WRITE_ONCE(slot->due, pause +
-		   clamp_t(s64, READ_ONCE(slot->due), start - BURST_WALKS * pause, start));
+	if (walk)
+		WRITE_ONCE(slot->due, pause +
+			   clamp_t(s64, READ_ONCE(slot->due), start - BURST_WALKS * pause, start));
 	mutex_unlock(&spaces->lock);
 	mmput(mm);
 }
@@ -265,13 +334,50 @@ static void finish_work(struct work_struct *work)
 	for (cache = spaces->caches; cache < spaces->caches + spaces->nr_caches; cache++)
 		for (slot = cache->slots; slot < cache->slots + NR_SLOTS; slot++)
 			if (slot->mm)
-				write_space(spaces, slot->mm, slot->id);
+				write_space(spaces, slot->mm, slot, slot->id, true);
 	spaces->writer = NULL;
 	mutex_unlock(&spaces->lock);
 }
 
-/* Returns the ID for a sample, or 0. NMI-safe. */
-u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
+static bool has_map_of(const struct space_slot *slot, unsigned long ip)
+{
+	const struct sampled *sampled;
+
+	for (sampled = slot->sampled; sampled < slot->sampled + NR_SAMPLED; sampled++)
+		if (ip >= READ_ONCE(sampled->start) && ip < READ_ONCE(sampled->end))
+			return true;
+	return false;
+}
+
+/* Until the worker has looked, an address stands for its page. */
+static void note_sampled(struct space_slot *slot, unsigned long ip)
+{
+	struct sampled *oldest = &slot->sampled[slot->next];
+
+	if (!ip || has_map_of(slot, ip))
+		return;
+	slot->next = (slot->next + 1) % NR_SAMPLED;
+	WRITE_ONCE(oldest->ip, ip);
+	WRITE_ONCE(oldest->start, ip & PAGE_MASK);
+	WRITE_ONCE(oldest->end, PAGE_ALIGN(ip + 1));
+}
+
+static bool is_due(const struct space_slot *slot)
+{
+	return (s64)ktime_get_mono_fast_ns() >= READ_ONCE(slot->due);
+}
+
+/* Whether the maps under the slot's ID still explain @ip. */
+static bool is_current(const struct space_slot *slot, struct mm_struct *mm, unsigned long ip)
+{
+	if (unlikely(READ_ONCE(slot->sparse)))
+		return (!ip || has_map_of(slot, ip)) && !is_due(slot);
+	return slot->exec_vm == READ_ONCE(mm->exec_vm) &&
+	       (slot->tlb_gen == atomic64_read(&mm->context.tlb_gen) || !is_due(slot));
+}
+
+/* Returns the ID for a sample, or 0. @ip is its user address, or 0. NMI-safe. */
+u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache, unsigned long ip)
 {
 	struct mm_struct *mm = current->mm;
 	struct space_slot *slot;
@@ -283,18 +389,22 @@ u32 pmcx_space_of_current(struct pmcx_spaces *spaces, unsigned int cache)
 	slot = &spaces->caches[cache].slots[mm->context.ctx_id % NR_SLOTS];
 	same = slot->ctx_id == mm->context.ctx_id;
 
-	if (same && slot->exec_vm == READ_ONCE(mm->exec_vm) &&
-	    (READ_ONCE(slot->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
-	     (s64)ktime_get_mono_fast_ns() < READ_ONCE(slot->due)))
-		return slot->id;
-	if (READ_ONCE(slot->mm))
+	if (READ_ONCE(slot->mm)) {
+		if (same)
+			note_sampled(slot, ip);
 		return same ? slot->id : 0;
+	}
+	if (same && is_current(slot, mm, ip))
+		return slot->id;
 
 	slot->ctx_id = mm->context.ctx_id;
 	slot->exec_vm = READ_ONCE(mm->exec_vm);
-	WRITE_ONCE(slot->tlb_gen, atomic64_read(&mm->context.tlb_gen));
-	if (!same)
+	slot->tlb_gen = atomic64_read(&mm->context.tlb_gen);
+	if (!same) {
 		WRITE_ONCE(slot->due, S64_MIN);
+		memset(slot->sampled, 0, sizeof(slot->sampled));
+	}
+	note_sampled(slot, ip);
 	slot->id = atomic_inc_return(&spaces->last_id);
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */
