@@ -52,13 +52,11 @@ int __pmcx_array_from_user(void *array, size_t size, size_t nr, const void __use
 	return err;
 }
 
-int __pmcx_array_to_user(const void *array, size_t size, size_t nr, void __user *user,
-			 int user_size)
+int pmcx_array_resize_to_user(const void *array, size_t size, size_t nr, void __user *user,
+			      int user_size)
 {
 	const size_t common = min_t(size_t, size, user_size);
 
-	if (user_size == size)
-		return copy_to_user(user, array, nr * size) ? -EFAULT : 0;
 	if (user_size < 0)
 		return user_size;
 	for (; nr; nr--, array += size, user += user_size) {

@@ -85,8 +85,16 @@ static inline int __pmcx_element_size(size_t first, u32 user_size)
 
 int __pmcx_array_from_user(void *array, size_t size, size_t nr, const void __user *user,
 			   int user_size);
-int __pmcx_array_to_user(const void *array, size_t size, size_t nr, void __user *user,
-			 int user_size);
+int pmcx_array_resize_to_user(const void *array, size_t size, size_t nr, void __user *user,
+			      int user_size);
+
+static inline int __pmcx_array_to_user(const void *array, size_t size, size_t nr,
+				       void __user *user, int user_size)
+{
+	if (likely(user_size == size))
+		return copy_to_user(user, array, nr * size) ? -EFAULT : 0;
+	return pmcx_array_resize_to_user(array, size, nr, user, user_size);
+}
 
 int pmcx_cpumask_from_user(struct cpumask *cpus, const struct pmcx_cpumask *from,
 			   const struct cpumask *allowed, struct pmcx_refusal *why);

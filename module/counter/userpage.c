@@ -37,7 +37,7 @@ struct pmcx_userpage {
 	struct pmcx_page *page;
 	const struct pmcx_account *account;
 	struct perf_event *rdpmc_event;
-	struct mutex lock;	/* see main.c for the order */
+	struct mutex lock;	/* ordered in docs/dev/architecture.md */
 	struct mm_struct *mm;
 	unsigned int nr_vmas;
 	bool revoked;

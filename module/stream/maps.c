@@ -7,18 +7,24 @@
  * address space that is new, or may have changed, takes a reference to it and
  * a new ID. A worker then writes its maps under that ID, even if the process has
  * exited by then. A process that is never sampled costs nothing.
+ *
+ * Where there are too many maps for the ring, or they change too often to be walked
+ * each time, only those with recent samples are written. A sample outside them then
+ * gets a new ID.
  */
 #include <linux/delay.h>
 #include <linux/fs_struct.h>
 #include <linux/hash.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
+#include <linux/sort.h>
 
 #include "core/compat.h"
 #include "core/deferred.h"
 #include "stream/maps.h"
 
 #define NR_ENTRIES	16
+#define NR_SAMPLED	16
 #define KNOWN_BITS	8
 #define LOCK_TRIES	500
 
@@ -30,6 +36,16 @@
 #define PAUSE_WALKS	100
 #define BURST_WALKS	16
 
+/* Of the ring, for a map with a long path. */
+#define ROOM_PER_MAP	256
+
+/* A sampled address, and once the worker has written its map, where that lies. */
+struct sampled {
+	unsigned long ip;
+	unsigned long start;
+	unsigned long end;
+};
+
 /**
  * struct mm_maps - which ID has the maps of an address space that was sampled lately
  * @ctx_id: which; x86 never uses one twice
@@ -38,8 +54,12 @@
  * @due: a new @tlb_gen is ignored until this time
  * @mm: a reference for the worker, until it has taken it
  * @id: for samples
+ * @sparse: only the maps of @sampled have been written under @id
+ * @next: the oldest of @sampled
+ * @sampled: the latest addresses that needed maps
  *
- * While @mm is set, the sampler changes nothing.
+ * While @mm is set, the sampler only adds to @sampled. A race over that array can
+ * leave a sample without its map, but never gives it a wrong one.
  */
 struct mm_maps {
 	u64 ctx_id;
@@ -48,6 +68,9 @@ struct mm_maps {
 	s64 due;
 	struct mm_struct *mm;
 	u32 id;
+	bool sparse;
+	unsigned int next;
+	struct sampled sampled[NR_SAMPLED];
 };
 
 /* One for each ring of samples, used by whoever writes that ring. */
@@ -74,7 +97,7 @@ struct pmcx_maps {
 	atomic_t last_id;
 	struct path root;
 	struct work_struct finish;
-	struct mutex lock;	/* see main.c for the order */
+	struct mutex lock;	/* ordered in docs/dev/architecture.md */
 	struct pmcx_writer *writer;
 	struct known_maps {
 		u64 digest;
@@ -86,16 +109,18 @@ struct pmcx_maps {
 	struct maps_cache caches[];
 };
 
+static bool is_code(const struct vm_area_struct *vma)
+{
+	return vma->vm_flags & VM_EXEC &&
+	       (vma->vm_file || vma->vm_start == (unsigned long)vma->vm_mm->context.vdso);
+}
+
 static struct vm_area_struct *next_code(struct mm_struct *mm, unsigned long address)
 {
 	struct vm_area_struct *vma;
 
-	for (; (vma = find_vma(mm, address)); address = vma->vm_end) {
-		if (vma->vm_flags & VM_EXEC &&
-		    (vma->vm_file || vma->vm_start == (unsigned long)mm->context.vdso))
-			break;
+	for (; (vma = find_vma(mm, address)) && !is_code(vma); address = vma->vm_end)
 		cond_resched();
-	}
 	return vma;
 }
 
@@ -117,13 +142,16 @@ static u64 stir(u64 digest, u64 word)
 	return rol64((digest ^ word) * GOLDEN_RATIO_64, 32);
 }
 
-static u64 digest_of(struct mm_struct *mm)
+/* 0 if there are more than @most maps. */
+static u64 digest_of(struct mm_struct *mm, unsigned int most)
 {
 	struct vm_area_struct *vma;
 	struct pmcx_map map;
 	u64 digest = 1;
 
 	for_each_code(vma, mm) {
+		if (!most--)
+			return 0;
 		fill_map(&map, vma);
 		digest = stir(stir(stir(digest, map.start), map.end), map.offset);
 		digest = stir(stir(digest, map.inode), map.file_size);
@@ -177,6 +205,41 @@ static void write_maps(struct pmcx_maps *maps, struct mm_struct *mm, struct pmcx
 	}
 }
 
+static int compare_addresses(const void *a, const void *b)
+{
+	const unsigned long x = *(const unsigned long *)a, y = *(const unsigned long *)b;
+
+	return (x > y) - (x < y);
+}
+
+static void write_sampled_maps(struct pmcx_maps *maps, struct mm_struct *mm,
+			       struct mm_maps *entry, struct pmcx_space *space)
+{
+	const char *root = d_path(&maps->root, maps->root_name, PATH_MAX);
+	unsigned long starts[NR_SAMPLED];
+	struct vm_area_struct *vma;
+	unsigned int i, nr = 0;
+
+	for (i = 0; i < NR_SAMPLED; i++) {
+		struct sampled *sampled = &entry->sampled[i];
+		const unsigned long ip = READ_ONCE(sampled->ip);
+
+		vma = find_vma_intersection(mm, ip, ip + 1);
+		WRITE_ONCE(sampled->start, vma ? vma->vm_start : 0);
+		WRITE_ONCE(sampled->end, vma ? vma->vm_end : 0);
+		if (vma && is_code(vma))
+			starts[nr++] = vma->vm_start;
+	}
+	sort(starts, nr, sizeof(*starts), compare_addresses, NULL);
+	for (i = 0; i < nr; i++) {
+		if (i && starts[i] == starts[i - 1])
+			continue;
+		vma = find_vma(mm, starts[i]);
+		space->nr_maps += write_map(maps->writer, vma, path_of(maps, vma, root));
+	}
+	space->flags |= PMCX_SPACE_PARTIAL;
+}
+
 /*
  * A user can keep an mmap_lock for ever, with FUSE for one, and a policy load
  * may be waiting for this stream.
@@ -193,17 +256,20 @@ static bool lock_maps(struct mm_struct *mm)
 	return false;
 }
 
-/* Returns false unless the reader gets all of it. */
-static bool describe_mm(struct pmcx_maps *maps, struct mm_struct *mm, u32 id)
+/* Without @walk it writes only the sampled maps. Returns false unless the reader gets all. */
+static bool describe_mm(struct pmcx_maps *maps, struct mm_struct *mm, struct mm_maps *entry,
+			u32 id, bool walk)
 {
 	struct pmcx_space space = { .id = id }, *record;
 	struct known_maps *known = NULL;
 	u64 digest = 0;
 
 	if (lock_maps(mm)) {
-		digest = digest_of(mm);
+		digest = walk ? digest_of(mm, maps->writer->size / ROOM_PER_MAP) : 0;
 		known = &maps->known[hash_64(digest, KNOWN_BITS)];
-		if (known->id && known->digest == digest)
+		if (!digest)
+			write_sampled_maps(maps, mm, entry, &space);
+		else if (known->id && known->digest == digest)
 			space.same_as = known->id;
 		else
 			write_maps(maps, mm, &space);
@@ -228,17 +294,20 @@ static void flush_entry(struct pmcx_maps *maps, struct mm_maps *entry)
 	const u32 id = entry->id;
 	struct mm_struct *mm;
 	s64 start, pause;
+	bool walk;
 
 	mutex_lock(&maps->lock);
 	/* From here on, a change in the address space gets a new ID. */
 	mm = xchg(&entry->mm, NULL);
 	start = ktime_get_ns();
-	/* If the entry has been taken meanwhile, these only move its next walk. */
-	if (maps->writer && !describe_mm(maps, mm, id))
-		WRITE_ONCE(entry->tlb_gen, 0);
+	walk = start >= READ_ONCE(entry->due);
+	/* If the entry has been taken meanwhile, these only bring its next ID or move its walk. */
+	if (maps->writer)
+		WRITE_ONCE(entry->sparse, !describe_mm(maps, mm, entry, id, walk));
 	pause = clamp_t(s64, (ktime_get_ns() - start) * PAUSE_WALKS, PAUSE_MIN_NS, NSEC_PER_SEC);
-	WRITE_ONCE(entry->due, pause +
-		   clamp_t(s64, READ_ONCE(entry->due), start - BURST_WALKS * pause, start));
+	if (walk)
+		WRITE_ONCE(entry->due, pause +
+			   clamp_t(s64, READ_ONCE(entry->due), start - BURST_WALKS * pause, start));
 	mutex_unlock(&maps->lock);
 	mmput(mm);
 }
@@ -265,13 +334,50 @@ static void finish_work(struct work_struct *work)
 	for (cache = maps->caches; cache < maps->caches + maps->nr_caches; cache++)
 		for (entry = cache->entries; entry < cache->entries + NR_ENTRIES; entry++)
 			if (entry->mm)
-				describe_mm(maps, entry->mm, entry->id);
+				describe_mm(maps, entry->mm, entry, entry->id, true);
 	maps->writer = NULL;
 	mutex_unlock(&maps->lock);
 }
 
-/* Returns the ID for a sample, or 0. NMI-safe. */
-u32 pmcx_maps_current_id(struct pmcx_maps *maps, unsigned int cache)
+static bool has_map_of(const struct mm_maps *entry, unsigned long ip)
+{
+	const struct sampled *sampled;
+
+	for (sampled = entry->sampled; sampled < entry->sampled + NR_SAMPLED; sampled++)
+		if (ip >= READ_ONCE(sampled->start) && ip < READ_ONCE(sampled->end))
+			return true;
+	return false;
+}
+
+/* Until the worker has looked, an address stands for its page. */
+static void note_sampled(struct mm_maps *entry, unsigned long ip)
+{
+	struct sampled *oldest = &entry->sampled[entry->next];
+
+	if (!ip || has_map_of(entry, ip))
+		return;
+	entry->next = (entry->next + 1) % NR_SAMPLED;
+	WRITE_ONCE(oldest->ip, ip);
+	WRITE_ONCE(oldest->start, ip & PAGE_MASK);
+	WRITE_ONCE(oldest->end, PAGE_ALIGN(ip + 1));
+}
+
+static bool is_due(const struct mm_maps *entry)
+{
+	return (s64)ktime_get_mono_fast_ns() >= READ_ONCE(entry->due);
+}
+
+/* Whether the maps under the entry's ID still explain @ip. */
+static bool is_current(const struct mm_maps *entry, struct mm_struct *mm, unsigned long ip)
+{
+	if (unlikely(READ_ONCE(entry->sparse)))
+		return (!ip || has_map_of(entry, ip)) && !is_due(entry);
+	return entry->exec_vm == READ_ONCE(mm->exec_vm) &&
+	       (entry->tlb_gen == atomic64_read(&mm->context.tlb_gen) || !is_due(entry));
+}
+
+/* Returns the ID for a sample, or 0. @ip is its user address, or 0. NMI-safe. */
+u32 pmcx_maps_current_id(struct pmcx_maps *maps, unsigned int cache, unsigned long ip)
 {
 	struct mm_struct *mm = current->mm;
 	struct mm_maps *entry;
@@ -283,18 +389,22 @@ u32 pmcx_maps_current_id(struct pmcx_maps *maps, unsigned int cache)
 	entry = &maps->caches[cache].entries[mm->context.ctx_id % NR_ENTRIES];
 	same = entry->ctx_id == mm->context.ctx_id;
 
-	if (same && entry->exec_vm == READ_ONCE(mm->exec_vm) &&
-	    (READ_ONCE(entry->tlb_gen) == atomic64_read(&mm->context.tlb_gen) ||
-	     (s64)ktime_get_mono_fast_ns() < READ_ONCE(entry->due)))
-		return entry->id;
-	if (READ_ONCE(entry->mm))
+	if (READ_ONCE(entry->mm)) {
+		if (same)
+			note_sampled(entry, ip);
 		return same ? entry->id : 0;
+	}
+	if (same && is_current(entry, mm, ip))
+		return entry->id;
 
 	entry->ctx_id = mm->context.ctx_id;
 	entry->exec_vm = READ_ONCE(mm->exec_vm);
-	WRITE_ONCE(entry->tlb_gen, atomic64_read(&mm->context.tlb_gen));
-	if (!same)
+	entry->tlb_gen = atomic64_read(&mm->context.tlb_gen);
+	if (!same) {
 		WRITE_ONCE(entry->due, S64_MIN);
+		memset(entry->sampled, 0, sizeof(entry->sampled));
+	}
+	note_sampled(entry, ip);
 	entry->id = atomic_inc_return(&maps->last_id);
 	mmget(mm);
 	/* Pairs with the acquire in cache_work(): the ID is there. */

@@ -139,7 +139,8 @@ static noinline u32 add_extras(const struct sample_ctx *ctx, struct pmcx_writer 
 	sample->pid = task_tgid_nr_ns(current, ctx->pid_ns);
 	sample->tid = task_pid_nr_ns(current, ctx->pid_ns);
 	if (ctx->maps)
-		sample->space = pmcx_maps_current_id(ctx->maps, writer - ctx->writers);
+		sample->space = pmcx_maps_current_id(ctx->maps, writer - ctx->writers,
+						     is_user_address(sample->ip) ? sample->ip : 0);
 	if (ctx->max_branches && pmcx_branch_stack(data))
 		nr_branches = copy_branches(ctx, end, pmcx_branch_stack(data));
 	sample->nr_branches = nr_branches;

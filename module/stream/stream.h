@@ -51,7 +51,7 @@ struct pmcx_source {
 struct pmcx_stream {
 	struct pmcx_object object;
 	const struct pmcx_source *source;
-	struct mutex lock;	/* see main.c for the order */
+	struct mutex lock;	/* ordered in docs/dev/architecture.md */
 	u32 state;
 	struct pmcx_waker waker;
 	struct pmcx_buffer buffer;

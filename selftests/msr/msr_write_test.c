@@ -166,7 +166,8 @@ TEST_F(amd, the_first_writer_holds_the_register_until_it_is_killed)
 	EXPECT_DENIED(HELD, pmcx_msr_query(self->dev, 1, PSTATE_CTL, 7, 0, NULL));
 	ASSERT_EQ(1, pmcx_hold_list(self->dev, &holds));
 	EXPECT_EQ(0, memcmp(holds, &(struct pmcx_hold){ 0, holder, PSTATE_CTL, 1, 7 },
-			    sizeof(*holds)));
+			    offsetof(struct pmcx_hold, id)));
+	EXPECT_NE(0, holds->id);
 	free(holds);
 	ASSERT_DONE(pmcx_msr_write(self->dev, 0, PSTATE_CTL, 1, 7, 0));
 
