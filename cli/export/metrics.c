@@ -137,22 +137,26 @@ static FILE *stream_of(enum metric metric)
 	return stream;
 }
 
+/* One write for the line: a call to stdio for each part costs more than the rest. */
 static void add_sample(enum metric metric, const char *what, const char *where, const char *value)
 {
-	const char *last = *where ? where : what;
-	FILE *stream = stream_of(metric);
+	const char *name = metrics[metric].name;
+	const size_t most = strlen(name) + strlen(what) + strlen(where) + NUMBER_MAX + sizeof("{ ");
+	static size_t room;
+	static char *line;
+	char *end;
 
-	fputs_unlocked(metrics[metric].name, stream);
-	if (*last) {
-		putc_unlocked('{', stream);
-		if (*where)
-			fputs_unlocked(what, stream);
-		fwrite_unlocked(last, 1, strlen(last) - strlen(","), stream);
-		putc_unlocked('}', stream);
+	line = cli_grow(line, most, &room, 1);
+	end = stpcpy(line, name);
+	if (*what || *where) {
+		*end++ = '{';
+		end = stpcpy(stpcpy(end, what), where);
+		end[-1] = '}';
 	}
-	putc_unlocked(' ', stream);
-	fputs_unlocked(value, stream);
-	putc_unlocked('\n', stream);
+	*end++ = ' ';
+	end = stpcpy(end, value);
+	*end++ = '\n';
+	fwrite_unlocked(line, 1, end - line, stream_of(metric));
 }
 
 void metric_count(enum metric metric, const char *what, const char *where, uint64_t value)
