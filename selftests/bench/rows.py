@@ -124,7 +124,7 @@ SIZES = [
     vary(BATCH, "1", "A batch of 1 MSR", "-n 1"),
     vary(BATCH_ALL, "20000", "A batch of 20,000 MSRs", "-n 1250"),
     replace(vary(BATCH_ALL, "200000", "A batch of 200,000 MSRs", "-n 12500"), peers=("msr-safe",)),
-    replace(MSR, name="msr-here-policy", title="1 MSR, under a policy of 8,192 entries",
+    replace(MSR, name="msr-here-policy", title="1 MSR, under a policy of 8,192 rules",
             target=None, commands=(("pmcx", "with_policy 8192 bench msr-here pmcx"),)),
     idle("switch", "A whole context switch, with no client"),
     idle("fork", "A whole fork and exit, with no client"),
@@ -149,9 +149,9 @@ COMMANDS = [
              pmcx="-n 2000 -- pmcx export --once"),
     Row("export-memory", "Peak resident size in a scrape of 2,000 cgroups",
         "command-memory {} -n 2000 -- pmcx export --once", ()),
-    *(Row(f"policy-{entries}", f"`policy load`, {entries:,} entries", "", (), commands=(
-        ("pmcx", f"with_policy {entries} bench command any -- pmcx policy load /tmp/policy"),))
-      for entries in (819, 8192)),
+    *(Row(f"policy-{rules}", f"`policy load`, {rules:,} rules", "", (), commands=(
+        ("pmcx", f"with_policy {rules} bench command any -- pmcx policy load /tmp/policy"),))
+      for rules in (819, 8192)),
 ]
 
 MACHINES = [
