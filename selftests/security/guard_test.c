@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "lib/test.h"
 #include "lib/msr.h"
@@ -72,6 +73,21 @@ static void try_set(struct pmcx_set *set, bool mapped)
 	pmcx_set_close(set);
 }
 
+/* Either way to name a process must get the same answer, which stands for both. */
+static void merge_last_two(void)
+{
+	char *last = answers + strlen(answers) - 1;
+
+	if (last[-1] != *last)
+		last[-1] = '?';
+	*last = '\0';
+}
+
+static int pidfd_of_init(void)
+{
+	return (int)syscall(SYS_pidfd_open, 1, 0);
+}
+
 /* Own thread, kernel mode, the pool, RDPMC, another's process, CPUs, uncore, cgroups. */
 static void try_sets(int dev)
 {
@@ -85,6 +101,9 @@ static void try_sets(int dev)
 	try_set(SET(dev, "instructions:u", .flags = PMCX_SET_POOL_ONLY), false);
 	try_set(SET(dev, "instructions:u", .flags = PMCX_SET_USER_READ), true);
 	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_PROCESS, .target = 1), false);
+	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_PROCESS, .flags = PMCX_SET_PIDFD,
+		    .target = pidfd_of_init()), false);
+	merge_last_two();
 	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_CPUS), false);
 	try_set(SET(dev, NULL, .events = &l3, .nr_events = 1, .scope = PMCX_SCOPE_CPUS), false);
 	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_CGROUP, .target = top), false);
@@ -97,6 +116,9 @@ static void try_samplers(int dev)
 	answer(use_stream(SAMPLER(dev, "cycles:u", .flags = PMCX_SAMPLE_BRANCHES)));
 	answer(use_stream(SAMPLER(dev, "cycles:k")));
 	answer(use_stream(SAMPLER(dev, "cycles:u", .scope = PMCX_SCOPE_PROCESS, .target = 1)));
+	answer(use_stream(SAMPLER(dev, "cycles:u", .scope = PMCX_SCOPE_PROCESS,
+				  .flags = PMCX_SAMPLE_PIDFD, .target = pidfd_of_init())));
+	merge_last_two();
 	answer(use_stream(SAMPLER(dev, "cycles:u", .scope = PMCX_SCOPE_CPUS)));
 }
 

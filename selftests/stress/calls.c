@@ -147,6 +147,19 @@ static void map_at_random(void)
 		munmap(start, size);
 }
 
+static void read_fdinfo(void)
+{
+	char path[64], text[4096];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", caller_pick(below(NR_KINDS)));
+	fd = open(path, O_RDONLY);
+	if (fd < 0)
+		return;
+	MUST(read(fd, text, sizeof(text)));
+	close(fd);
+}
+
 static void pause_or_move(void)
 {
 	if (one_in(4))
@@ -171,7 +184,7 @@ static void become_user_with_rules(void)
 int main(int argc, char **argv)
 {
 	static void (*const others[])(void) = {
-		map, map, map_at_random, caller_close_one, pause_or_move,
+		map, map, map_at_random, caller_close_one, read_fdinfo, pause_or_move,
 	};
 	const uint64_t count = argument(argc, argv, 2);
 

@@ -301,6 +301,12 @@ static void fill_sampler(struct request *request, const struct surroundings *aro
 		sampler->header.flags |= PMCX_SAMPLE_ON_EXEC;
 	if (sampler->scope == PMCX_SCOPE_PROCESS && one_in(2))
 		sampler->target = around->process;
+	if (sampler->scope == PMCX_SCOPE_PROCESS && one_in(6)) {
+		sampler->header.flags |= PMCX_SAMPLE_PIDFD;
+		sampler->target = one_in(4) ? around->cgroup : own_pidfd();
+	}
+	if (one_in(2))
+		sampler->event_size = sizeof(event);
 	if (sampler->scope == PMCX_SCOPE_CPUS)
 		sampler->cpus = some_cpus(request);
 	request->events[0] = event;

@@ -57,8 +57,8 @@ struct request {
 		struct pmcx_sampler_open sampler;
 		struct pmcx_watch_open watch;
 		struct pmcx_stream_totals totals;
-		uint32_t words[32];
-		uint64_t quads[16];
+		uint32_t words[40];
+		uint64_t quads[20];
 	} arg;
 	uint64_t cpus;
 	struct pmcx_rule rules[ROOM];
