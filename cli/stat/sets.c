@@ -198,7 +198,7 @@ static void store(const struct session *session, const struct set *set, struct r
 
 	for (unsigned int i = 0; i < set->nr_events; i++)
 		row_event_add(&row->events[set->events[i]],
-			 session->unsupported[set->events[i]] ? &none : count++);
+			      session->unsupported[set->events[i]] ? &none : count++);
 }
 
 static unsigned int depth_of(const struct pmcx_table *table, unsigned int index)

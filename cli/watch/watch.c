@@ -172,7 +172,7 @@ static struct pmcx_stream *try_watch(struct watch *watch, int dev, struct subjec
 	for (struct subject *s = subjects; s < subjects + count; s++)
 		if (s->counts)
 			cli_check(pmcx_energy_unit(dev, pmcx_cpus_next(&s->cpus, -1), s->bits.msr,
-						  &s->joules));
+						   &s->joules));
 	stream = pmcx_watch_open(dev, &options);
 	pmcx_batch_close(batch);
 	return stream;
