@@ -61,8 +61,8 @@ static void inspect_reserved(const struct request_type *type, const struct reque
 	if (type->command != PMCX_SET_READ && type->command != PMCX_SET_ROWS)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(reply->out.counts); i++)
-		expect_zero(type->name,
-			    unexplained(&reply->out.counts[i]) | reply->out.rows[i % ROOM].reserved);
+		expect_zero(type->name, unexplained(&reply->out.counts[i]) |
+					reply->out.rows[i % ROOM].reserved);
 }
 
 bool has_output(const struct request_type *type)
