@@ -111,11 +111,20 @@ TEST_F(tasks, user_and_kernel_add_up_to_the_whole)
 	EXPECT_NEAR(2 * ROUNDS, SLACK + 10 * 10000, values[0]);
 }
 
+static long switches_so_far(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
 TEST_F(tasks, software_events_agree_with_the_kernel)
 {
 	struct pmcx_set *set = open_set("context-switches,page-faults:u,cpu-migrations,task-clock",
 					.flags = variant->flags);
 	const size_t pages = 200, page = getpagesize();
+	long switches = -switches_so_far();
 	struct pmcx_count counts[4];
 	char *memory;
 
@@ -128,9 +137,12 @@ TEST_F(tasks, software_events_agree_with_the_kernel)
 		ASSERT_EQ(0, pin_to_cpu(i % 2));
 		usleep(100);
 	}
+	switches += switches_so_far();
 	ASSERT_EQ(0, pmcx_set_read(set, counts));
 
-	EXPECT_NEAR(79, 10, counts[0].value);
+	/* A sleep that is over before it has begun makes no switch. */
+	EXPECT_GT(switches, 40);
+	EXPECT_NEAR(switches, 4, counts[0].value);
 	EXPECT_NEAR(pages, 20, counts[1].value);
 	EXPECT_NEAR(39, 3, counts[2].value);
 	EXPECT_LT(llabs((int64_t)(counts[3].value - counts[3].time_enabled)), counts[3].value / 20);
