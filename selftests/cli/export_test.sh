@@ -112,20 +112,32 @@ test_a_path_past_the_limit_is_left_out_and_counted()
 	assert_eq 1 "$(series 'cgroup_events_total{event="context-switches",id="/\\xff' | wc -l)"
 }
 
+# excess_misses CPU: those of its L3, less the model's one for 64 instructions of its two CPUs.
+excess_misses()
+{
+	local retired='cpu_events_total{event="instructions",cpu=' sum
+
+	sum=$(($(sample "$retired\"$1\"") + $(sample "$retired\"$(($1 + 1))\"")))
+	echo $(($(sample "$misses\"$1\"") - sum / 64))
+}
+
 test_l3_events_have_a_series_for_each_domain()
 {
-	local misses='uncore_events_total{event="l3_misses",pmu="amd_l3",domain='
-	local retired='cpu_events_total{event="instructions",cpu=' cpu sum
+	local misses='uncore_events_total{event="l3_misses",pmu="amd_l3",domain=' first=$tmp/first cpu
 
 	need l3 icount
 	serve
+	# The sets do not start at the same moment.
+	scrape
+	cp "$tmp.out" "$first.out"
 	taskset -c 3 loop 640000000
 	scrape
 	assert_eq '"0"} "2"}' "$(series "$misses" | sed 's/.*=//; s/ .*//' | paste -sd' ')"
-	assert_near 10100000 "$(sample "$misses\"2\"")" 2
+	assert_near 10100000 \
+		$(($(sample "$misses\"2\"") - $(tmp=$first sample "$misses\"2\""))) 2
 	for cpu in 0 2; do
-		sum=$(($(sample "$retired\"$cpu\"") + $(sample "$retired\"$((cpu + 1))\"")))
-		assert_between $((sum / 64 - 5000)) $((sum / 64 + 5000)) "$(sample "$misses\"$cpu\"")"
+		assert_between 0 10000 \
+			$((5000 + $(excess_misses $cpu) - $(tmp=$first excess_misses $cpu)))
 	done
 	assert_near $((4 * $(sample "$misses\"2\""))) \
 		"$(sample "${misses/misses/accesses}\"2\"")" 1

@@ -132,7 +132,13 @@ test_sigkill_stops_the_tracing_and_the_next_run_cleans_up()
 
 test_a_closed_pipe_or_a_full_disk_ends_it_cleanly()
 {
-	succeeds bash -c 'pmcx trace | head -n 1'
+	# An idle kernel may access no register at all, but starting a counter does.
+	while pmcx stat -e instructions -- true 2>/dev/null; do
+		[[ ! -e $tmp/done ]] || break
+	done &
+	succeeds timeout 60 bash -c 'pmcx trace | head -n 1'
+	touch "$tmp/done"
+	wait $!
 	assert_match ' kernel ' "$out"
 	succeeds timeout 20 bash -c 'pmcx trace 0x12345 | true'
 	refused 1 'No space' bash -c 'pmcx trace -- sh -c "pmcx read TSC >/dev/null" >/dev/full'

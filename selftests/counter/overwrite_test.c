@@ -121,6 +121,7 @@ TEST_F(overwrite, the_page_gives_the_mark)
 	struct pmcx_set *set = pmcx_count("branches:u");
 	uint64_t value;
 
+	NEED("userpage");
 	ASSERT_TRUE(set && pmcx_set_is_mapped(set));
 	do_damage(variant->damage);
 	EXPECT_EQ(PMCX_COUNT_OVERWRITTEN | PMCX_COUNT_PARTIAL, pmcx_set_values(set, &value));
@@ -171,7 +172,7 @@ TEST(perf_itself_is_not_taken_for_another_tool)
 		usleep(100);
 		close(sampler);
 	}
-	EXPECT_TRUE(pmcx_set_is_mapped(pooled));
+	EXPECT_EQ(has("userpage"), pmcx_set_is_mapped(pooled));
 	EXPECT_EQ(0U, first_count(pooled).status);
 	EXPECT_EQ(0U, first_count(direct).status & ~PMCX_COUNT_PARTIAL);
 }

@@ -275,7 +275,8 @@ TEST_F(page, a_counter_that_perf_throttles_is_marked)
 	write_text(SYSCTL "perf_cpu_time_max_percent", text);
 
 	EXPECT_TRUE(first_count(self->set).status & PMCX_COUNT_PARTIAL);
-	usleep(10000);
+	/* It is a tick that ends the throttling, and an idle CPU has none. */
+	spin(200 * ROUNDS);
 	EXPECT_COUNT(2 * ROUNDS, count_spin(self->set, ROUNDS));
 }
 

@@ -137,6 +137,7 @@ static const struct need {
 	{ "faults",	.path = "/proc/self/fail-nth" },
 	{ "anynmi",	.command = "grep -q 'pmcx model .*-anynmi' /proc/cpuinfo" },
 	{ "realtime",	.command = "uname -v | grep -qw PREEMPT_RT" },
+	{ "userpage",	.command = "printf '5.17\\n%s\\n' $(uname -r) | sort -CV" },
 	{ "userfaultfd", .path = "/proc/sys/vm/unprivileged_userfaultfd" },
 	{ "l3",		.command = "modprobe -q amd_uncore; test -e " LIB_PMUS "/amd_l3" },
 	{ "msr",	.command = "test -e /dev/cpu/0/msr || modprobe -q msr" },
