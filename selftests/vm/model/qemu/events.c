@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What each core event counts. docs/model.md states the same rules. */
+/* What each core event counts. docs/dev/model.md states the same rules. */
 #include "qemu/osdep.h"
 #include "pmu.h"
 
