@@ -164,7 +164,7 @@ TEST(perf_itself_is_not_taken_for_another_tool)
 	ASSERT_TRUE(pooled && direct);
 	for (int i = 0; i < 20; i++) {
 		const int pinned = perf_open_on_cpu(PERF_COUNT_HW_BRANCH_MISSES, 0, true);
-		const int sampler = (int)syscall(SYS_perf_event_open, &sampling, 0, -1, -1, 0);
+		const int sampler = perf_open_on_task(&sampling, 0);
 
 		ASSERT_TRUE(pinned >= 0 && sampler >= 0);
 		spin(SPIN / 5);

@@ -23,7 +23,7 @@ TEST(the_page_is_right_wherever_an_nmi_comes)
 	NEED("pmu root anynmi");
 	ASSERT_EQ(0, pin_to_cpu(0));
 	set = pmcx_count("instructions:u");
-	other = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	other = perf_open_on_task(&attr, 0);
 	ASSERT_TRUE(set && other >= 0);
 
 	ASSERT_EQ(0, pmcx_set_values(set, &before));

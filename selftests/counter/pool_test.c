@@ -187,7 +187,7 @@ TEST_F(pool, an_event_that_may_be_fixed_is_not_tried_without_room)
 	ASSERT_NE(NULL, open_distinct(self->info.pool_budget, PMCX_SET_POOL_ONLY));
 	ASSERT_NE(NULL, open_set("instructions:u", .flags = PMCX_SET_POOL_ONLY));
 	for (int i = 0; i < 2; i++)
-		guests[i] = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+		guests[i] = perf_open_on_task(&attr, 0);
 
 	EXPECT_EQ(NULL, open_set("instructions:k", .flags = PMCX_SET_POOL_ONLY));
 	EXPECT_EQ(PMCX_REASON_NO_COUNTER, last_reason());
@@ -206,8 +206,7 @@ TEST_F(pool, slots_leave_the_fixed_counter_to_perf)
 	NEED("slots");
 	set = open_set("r0400:u", .flags = PMCX_SET_POOL_ONLY);
 	ASSERT_NE(NULL, set);
-	EXPECT_EQ(sizeof(value), read((int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0),
-				      &value, sizeof(value)));
+	EXPECT_EQ(sizeof(value), read(perf_open_on_task(&attr, 0), &value, sizeof(value)));
 	if (has("model"))
 		EXPECT_EQ(12 * 2 * ROUNDS, count_spin(set, ROUNDS));
 }

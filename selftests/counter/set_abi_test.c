@@ -165,11 +165,6 @@ TEST_F(abi, a_table_has_the_callers_sizes)
 	EXPECT_EQ(NULL, pmcx_set_table_sized(set, sizeof(*rows), 0));
 }
 
-static int pidfd_of(pid_t pid)
-{
-	return (int)syscall(SYS_pidfd_open, pid, 0);
-}
-
 static struct pmcx_set *open_pidfd(const char *events, int pidfd)
 {
 	return open_set(events, .scope = PMCX_SCOPE_PROCESS, .target = pidfd,

@@ -184,7 +184,7 @@ TEST_F(tasks, the_kernel_is_counted_between_the_same_points_as_by_perf)
 	child = fork_looper(1000, -1);
 	set = open_set("instructions:k", .scope = PMCX_SCOPE_PROCESS, .target = child.pid,
 		       .flags = variant->flags | PMCX_SET_ON_EXEC);
-	fd = (int)syscall(SYS_perf_event_open, &attr, child.pid, -1, -1, 0);
+	fd = perf_open_on_task(&attr, child.pid);
 	ASSERT_NE(NULL, set);
 	ASSERT_EQ(0, run_looper(child));
 	ASSERT_EQ(sizeof(by_perf), read(fd, &by_perf, sizeof(by_perf)));

@@ -17,4 +17,10 @@ static inline int perf_open_on_cpu(uint64_t config, int cpu, bool pinned)
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* A @pid of 0 is the calling thread. */
+static inline int perf_open_on_task(const struct perf_event_attr *attr, pid_t pid)
+{
+	return (int)syscall(SYS_perf_event_open, attr, pid, -1, -1, 0);
+}
+
 #endif

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -105,6 +106,11 @@ struct pmcx_cpus only_cpu(int cpu)
 
 	pmcx_cpus_add(&cpus, cpu);
 	return cpus;
+}
+
+int pidfd_of(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
 struct looper fork_looper(uint64_t instructions, int cpu)

@@ -24,6 +24,7 @@ struct pmcx_info device_info(void);
 uint64_t count_spin(struct pmcx_set *set, uint64_t rounds);
 
 struct pmcx_cpus only_cpu(int cpu);
+int pidfd_of(pid_t pid);
 
 /* The reason of the calling thread's last failure. */
 #define last_reason()	((int)pmcx_last_refusal()->reason)

@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "lib/test.h"
 #include "lib/msr.h"
@@ -83,11 +82,6 @@ static void merge_last_two(void)
 	*last = '\0';
 }
 
-static int pidfd_of_init(void)
-{
-	return (int)syscall(SYS_pidfd_open, 1, 0);
-}
-
 /* Own thread, kernel mode, the pool, RDPMC, another's process, CPUs, uncore, cgroups. */
 static void try_sets(int dev)
 {
@@ -102,7 +96,7 @@ static void try_sets(int dev)
 	try_set(SET(dev, "instructions:u", .flags = PMCX_SET_USER_READ), true);
 	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_PROCESS, .target = 1), false);
 	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_PROCESS, .flags = PMCX_SET_PIDFD,
-		    .target = pidfd_of_init()), false);
+		    .target = pidfd_of(1)), false);
 	merge_last_two();
 	try_set(SET(dev, "instructions:u", .scope = PMCX_SCOPE_CPUS), false);
 	try_set(SET(dev, NULL, .events = &l3, .nr_events = 1, .scope = PMCX_SCOPE_CPUS), false);
@@ -117,7 +111,7 @@ static void try_samplers(int dev)
 	answer(use_stream(SAMPLER(dev, "cycles:k")));
 	answer(use_stream(SAMPLER(dev, "cycles:u", .scope = PMCX_SCOPE_PROCESS, .target = 1)));
 	answer(use_stream(SAMPLER(dev, "cycles:u", .scope = PMCX_SCOPE_PROCESS,
-				  .flags = PMCX_SAMPLE_PIDFD, .target = pidfd_of_init())));
+				  .flags = PMCX_SAMPLE_PIDFD, .target = pidfd_of(1))));
 	merge_last_two();
 	answer(use_stream(SAMPLER(dev, "cycles:u", .scope = PMCX_SCOPE_CPUS)));
 }

@@ -8,10 +8,10 @@
 #include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "lib/hot.h"
+#include "lib/sets.h"
 #include "lib/streams.h"
 #include "lib/test.h"
 
@@ -307,7 +307,7 @@ TEST_F(sampler, the_target_may_be_a_pidfd)
 	child = fork();
 	if (!child)
 		_exit(close(gate[1]) || read(gate[0], &byte, 1) || work_on(0, 10));
-	options.target = (int)syscall(SYS_pidfd_open, child, 0);
+	options.target = pidfd_of(child);
 	self->stream = sampler_on(self->dev, "instructions:u", options);
 	ASSERT_OPENED(self->stream);
 	hot_first(ROUNDS(5));
