@@ -100,13 +100,15 @@ static bool add_set(struct session *session, struct set set)
 		if (reason == PMCX_REASON_NO_PROCESS && session->options.per == PER_THREAD &&
 		    session->options.target_option == 'p')
 			return true;
-		if (reason == PMCX_REASON_NO_COUNTER && set.options.flags & PMCX_SET_POOL_ONLY) {
-			if (exact_postpone(session))
-				return false;
-			/* Ordinary counters may still count a task exactly. */
+		if (reason == PMCX_REASON_NO_COUNTER && session->options.exact &&
+		    set.options.flags & PMCX_SET_POOL_ONLY && exact_postpone(session))
+			return false;
+		/* Ordinary counters may still count a task exactly. */
+		if ((reason == PMCX_REASON_NO_COUNTER || reason == PMCX_REASON_KERNEL_LACKS) &&
+		    set.options.flags & PMCX_SET_POOL_ONLY &&
+		    set.options.scope == PMCX_SCOPE_PROCESS) {
 			set.options.flags &= ~PMCX_SET_POOL_ONLY;
-			if (set.options.scope == PMCX_SCOPE_PROCESS)
-				continue;
+			continue;
 		}
 		handle_refusal(session, &set, places);
 	}
@@ -168,9 +170,19 @@ static bool is_full(const struct session *session, const struct set *set, unsign
 	return set->nr_events + end - event > PMCX_MAX_EVENTS;
 }
 
+/* Being the oldest is enough for :D, unless the set has tasks, which may sleep. */
+static bool must_keep_counters(const struct session *session, const struct set *set, enum kind kind)
+{
+	if (session->options.exact)
+		return kind != KIND_UNCORE;
+	return kind == KIND_PINNED && set->options.scope == PMCX_SCOPE_PROCESS;
+}
+
 /* As many sets like @set as the events of that @kind need. */
 static bool add_sets(struct session *session, struct set set, enum kind kind)
 {
+	if (must_keep_counters(session, &set, kind) && session->info.rights & PMCX_RIGHT_SYSTEM)
+		set.options.flags |= PMCX_SET_POOL_ONLY;
 	for (unsigned int event = 0; event < session->nr_events; event++) {
 		if (kind_of(session, event) != kind || !in_this_pass(session, event))
 			continue;
@@ -257,8 +269,6 @@ static bool add_targets(struct session *session, pid_t child)
 		.options.cpus = options->cpu_list ? &options->cpus : NULL,
 	};
 
-	if (options->exact && session->info.rights & PMCX_RIGHT_SYSTEM)
-		set.options.flags |= PMCX_SET_POOL_ONLY;
 	if (options->scope == PMCX_SCOPE_CGROUP)
 		return add_cgroups(session, set);
 	if (options->scope == PMCX_SCOPE_CPUS)

@@ -113,6 +113,21 @@ test_an_exact_count_is_marked_for_a_ratio_to_an_estimate()
 		"$(jq -sc '.[0] | [."metric-unit", .marks]' <<<"$err")"
 }
 
+test_a_pinned_event_keeps_its_counter_while_its_task_sleeps()
+{
+	need model
+	count -e "instructions:uD,$(distinct_events 12)" -- \
+		sh -c 'for round in 1 2 3; do sleep 0.3; loop 20000000; done'
+	assert_match '^[0-9]+,,instructions:uD,[0-9]+,100\.00,' "$err"
+	assert_between 60000000 62000000 "$(value instructions:uD)"
+}
+
+test_pinned_events_that_do_not_fit_take_turns()
+{
+	count -e "$(distinct_events 12 | sed 's/:u/:uD/g')" -- loop 24000000
+	assert_match '^([0-9]+,,r[0-9]+b0:uD,[0-9]+,[1-9][0-9]\.[0-9]+,,'$'\n?){12}$' "$err"
+}
+
 test_a_group_takes_turns_whole_beside_a_full_pool()
 {
 	hold "$(distinct_events "$(info pool_budget)")"
