@@ -166,6 +166,10 @@ test_a_sleeping_command_gives_its_counters_to_others_within_10_ms()
 	background pmcx stat -o /dev/null -e "$(distinct_events "$(info pool_budget)")" -- sleep 100
 	wait_until counting $job
 	sleep 0.05
+	# PREEMPT_RT would still be freeing one CPU's counters when the command came to the next.
+	if machine has realtime >/dev/null; then
+		taskset -cp 0 $BASHPID >/dev/null
+	fi
 
 	succeeds perf stat -x, -e $events -- loop 60000000
 	assert_between 50000000 63000000 "$(least_time_counted)"
