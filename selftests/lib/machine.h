@@ -5,6 +5,7 @@
 
 #include <linux/capability.h>
 #include <stdint.h>
+#include <time.h>
 
 #define TEST_UID	65534
 #define TEST_GID	65534
@@ -40,8 +41,16 @@ const char *pmu_attribute(const char *name);
 /* Tell the rig that kernel messages which match @regex (POSIX extended) are meant. */
 int expect_kernel_log(const char *regex);
 
+static inline uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
 /* Retires exactly 2 * @rounds instructions, half of them branches; @rounds > 0. */
-static inline __attribute__((always_inline)) void spin(uint64_t rounds)
+static inline __attribute__((always_inline)) void spin(unsigned long rounds)
 {
 	asm volatile("1: dec %0; jnz 1b" : "+r" (rounds) : : "cc", "memory");
 }

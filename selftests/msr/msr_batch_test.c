@@ -3,21 +3,12 @@
 /* Prepared batches, and their limits. */
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #include "lib/test.h"
 #include "lib/msr.h"
 #include "vm/model/leaf.h"
 
 SCENE(batch, "amd model");
-
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
 
 /* @nr reads of the TSC, on @cpus CPUs in turn. */
 static struct pmcx_batch *open_reads(int dev, size_t nr, unsigned int cpus)
@@ -44,7 +35,7 @@ TEST_F(batch, results_come_in_the_order_given_with_a_time_on_every_run)
 	close(self->dev);
 
 	for (uint64_t pstate = 3; pstate--;) {
-		const uint64_t before = now();
+		const uint64_t before = clock_ns(CLOCK_MONOTONIC);
 
 		poke(2, PSTATE_CTL, pstate);
 		ASSERT_DONE(pmcx_batch_run(batch));
@@ -52,7 +43,8 @@ TEST_F(batch, results_come_in_the_order_given_with_a_time_on_every_run)
 		EXPECT_EQ(peek(0, HWCR), results[1].value);
 		EXPECT_EQ(0U, results[2].value);
 		for (int i = 0; i < 3; i++)
-			EXPECT_TRUE(before < results[i].time && results[i].time < now());
+			EXPECT_TRUE(before < results[i].time &&
+				    results[i].time < clock_ns(CLOCK_MONOTONIC));
 	}
 }
 

@@ -44,20 +44,12 @@ static void finish(struct __test_metadata *_metadata, struct pmcx_stream *stream
 	EXPECT_EQ(sum->totals.count.value / period, sum->samples + sum->totals.lost);
 }
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
-
 static void *check_fields(void *data)
 {
 	struct __test_metadata *_metadata = data;
 	struct pmcx_stream *stream = pmcx_sample("instructions:u", PERIOD);
 	const struct pmcx_sample *sample;
-	uint64_t time = now(), count = 0;
+	uint64_t time = clock_ns(CLOCK_MONOTONIC), count = 0;
 
 	ASSERT_OPENED(stream);
 	ASSERT_EQ(0, work_on(1, 10));
@@ -75,7 +67,7 @@ static void *check_fields(void *data)
 		time = sample->time;
 	}
 	EXPECT_EQ(20U, count);
-	EXPECT_LT(time, now());
+	EXPECT_LT(time, clock_ns(CLOCK_MONOTONIC));
 	return NULL;
 }
 
@@ -140,11 +132,11 @@ TEST_F(sampler, a_guest_only_event_has_no_samples_of_the_host)
 
 TEST_F(sampler, a_clock_can_be_sampled_on_any_machine)
 {
-	const uint64_t start = now();
+	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 	self->stream = SAMPLER(self->dev, "cpu-clock", .period = 200000);
 	ASSERT_OPENED(self->stream);
-	while (!self->sum.hot && now() - start < 5000000000) {
+	while (!self->sum.hot && clock_ns(CLOCK_MONOTONIC) - start < 5000000000) {
 		hot_first(1000000);
 		ASSERT_EQ(0, harvest(self->stream, &self->sum));
 	}

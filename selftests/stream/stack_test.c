@@ -231,7 +231,6 @@ TEST(a_sample_names_its_task)
 	const struct pmcx_sample *sample;
 	const struct pmcx_task *task;
 	struct pmcx_stream *stream;
-	struct timespec before;
 	unsigned int found = 0;
 	uint64_t forked;
 	pid_t child;
@@ -241,8 +240,7 @@ TEST(a_sample_names_its_task)
 	stream = SAMPLER(pmcx_open(O_RDONLY), "instructions:u", .scope = PMCX_SCOPE_PROCESS,
 			 .flags = PMCX_SAMPLE_TASK);
 	ASSERT_OPENED(stream);
-	clock_gettime(CLOCK_MONOTONIC, &before);
-	forked = before.tv_sec * 1000000000ULL + before.tv_nsec;
+	forked = clock_ns(CLOCK_MONOTONIC);
 	child = fork();
 	if (!child)
 		_exit(prctl(PR_SET_NAME, name) || work_on(0, 3));

@@ -393,7 +393,7 @@ static int share_left(unsigned int count, unsigned int reads)
 	};
 	const uint64_t rounds = 10 * MS;
 	struct pmcx_msr_op ops[PMCX_MAX_WATCHED];
-	struct timespec from, to;
+	uint64_t from;
 	int dev;
 
 	if (become_user(0))
@@ -406,10 +406,9 @@ static int share_left(unsigned int count, unsigned int reads)
 			return 0;
 	/* The first millisecond of reading is free. */
 	spin(rounds / 2);
-	clock_gettime(CLOCK_MONOTONIC, &from);
+	from = clock_ns(CLOCK_MONOTONIC);
 	spin(rounds);
-	clock_gettime(CLOCK_MONOTONIC, &to);
-	return 200 * rounds / ((to.tv_sec - from.tv_sec) * 1000 * MS + to.tv_nsec - from.tv_nsec);
+	return 200 * rounds / (clock_ns(CLOCK_MONOTONIC) - from);
 }
 
 static int percent_left(unsigned int count, unsigned int reads)

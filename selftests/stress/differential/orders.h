@@ -7,7 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
-#include <time.h>
 
 enum mode { USER, KERNEL, NR_MODES };
 
@@ -54,14 +53,6 @@ struct answer {
 	struct pmcx_count counts[2];
 	char error[256];
 };
-
-static inline int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 static inline const char *event_of(enum mode mode)
 {

@@ -119,7 +119,7 @@ struct answer tell(struct subject *subject, enum mode mode, enum order_type type
 void dismiss(struct subject *subject)
 {
 	struct pollfd exited = { .fd = subject->pidfd, .events = POLLIN };
-	const int64_t start = clock_ns(CLOCK_MONOTONIC);
+	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 	if (!subject->pid || MUST(poll(&exited, 1, 0)))
 		return;

@@ -37,7 +37,7 @@ static void note_step(int64_t ns)
 static void step(enum mode mode)
 {
 	static char bytes[2048];
-	const int64_t start = clock_ns(CLOCK_MONOTONIC);
+	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 
 	spin(mode == USER ? 25000 : 4000);
 	syscall(SYS_getrandom, bytes, mode == USER ? sizeof(bytes) / 16 : sizeof(bytes), 0);
