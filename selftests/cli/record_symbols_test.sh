@@ -151,7 +151,7 @@ test_a_debug_file_is_read_only_if_it_is_the_right_one()
 
 	cp bin/hot "$tmp/callers.debug"
 	record -- "$tmp/callers-stripped" tree 50000
-	assert_no_match '[a-z] +callers-stripped' "$(grep -v @plt <<<"$out")"
+	assert_no_match ' [a-z_][^ ]* +callers-stripped' "$(grep -v @plt <<<"$out")"
 	rm "$tmp/callers.debug"
 	mkfifo "$tmp/callers.debug"
 	record -- "$tmp/callers-stripped" tree 50000
