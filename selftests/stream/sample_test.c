@@ -189,7 +189,8 @@ TEST_F(sampler, a_record_stays_whole_while_the_ring_overflows)
 TEST_F(sampler, throttling_is_in_the_stream)
 {
 	NEED("pmu icount");
-	self->stream = SAMPLER(self->dev, "instructions:u", .period = 100);
+	/* A full ring would drop throttle records too. */
+	self->stream = SAMPLER(self->dev, "instructions:u", .period = 100, .rings.size = 1 << 20);
 	ASSERT_OPENED(self->stream);
 	hot_first(5000000);
 	finish(_metadata, self->stream, &self->sum, 100);
