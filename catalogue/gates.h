@@ -128,7 +128,7 @@ static const struct pmcx_gate_test pmcx_gates[PMCX_NR_GATES] = {
 	GATE(INTEL_RAPL, INTEL, "Intel, where RAPL_POWER_UNIT is not 0"),
 	GATE(INTEL_PPIN, INTEL, "Intel, where the kernel has enabled it"),
 	GATE(INTEL_EXTRA, INTEL, "some of Intel's models, with a PMU"),
-	GATE(INTEL_METRICS, INTEL, "PERF_CAPABILITIES[15], on some type of core"),
+	GATE(INTEL_METRICS, INTEL, "PERF_CAPABILITIES[15], unless the CPU is hybrid"),
 
 	GATE(L3_CAT, OTHER, "CPUID 0x10 EBX[1], or a Haswell server"),
 	GATE(L3_CDP, OTHER, "CPUID 0x10.1 ECX[2]"),

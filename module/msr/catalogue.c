@@ -131,10 +131,9 @@ static bool __init gate_on(enum pmcx_gate gate)
 	case PMCX_GATE_INTEL_EXTRA:
 		return pmcx_cpuinfo.counters;
 	case PMCX_GATE_INTEL_METRICS:
-		/* The large cores of a hybrid CPU have it, and this may be a small one. */
-		return pmcx_cpuinfo.features & PMCX_FEATURE_HYBRID ||
-		       (gate_on(PMCX_GATE_PDCM) &&
-			msr_has(MSR_IA32_PERF_CAPABILITIES, CAPABILITY_METRICS));
+		/* The small cores of a hybrid CPU lack it, like the slots counter. */
+		return !(pmcx_cpuinfo.features & PMCX_FEATURE_HYBRID) && gate_on(PMCX_GATE_PDCM) &&
+		       msr_has(MSR_IA32_PERF_CAPABILITIES, CAPABILITY_METRICS);
 	case PMCX_GATE_L3_CAT:
 		return allocates(RESOURCE_L3) || intel_model() == MODEL_HASWELL_SERVER;
 	case PMCX_GATE_L3_CDP:

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // rig: 6.1/zen2 6.12/zen2,zen5,savic,skylake,intel,hybrid,none 7.3/zen5
 /* The catalogue, its names, and its gates on each kind of CPU. */
+#include <sys/sysinfo.h>
+
 #include "catalogue/reused.h"
 
 #include "lib/test.h"
@@ -125,7 +127,8 @@ TEST(bits_are_named_by_field_or_by_number)
 /* The rig fails a run in which pmcx touches a register whose gate is off. */
 TEST(root_reads_each_register_or_is_told_why_not)
 {
-	const int dev = pmcx_open(O_RDONLY);
+	/* On a hybrid CPU, that is a small core. */
+	const int dev = pmcx_open(O_RDONLY), last = get_nprocs() - 1;
 	uint64_t value;
 
 	NEED("root");
@@ -134,7 +137,7 @@ TEST(root_reads_each_register_or_is_told_why_not)
 			continue;
 		for (uint32_t n = 0; n < row->count && n < 64; n++) {
 			const uint32_t msr = row->msr + n * row->stride;
-			const int reason = REASON_OF(pmcx_msr_read(dev, 0, msr, &value));
+			const int reason = REASON_OF(pmcx_msr_read(dev, last, msr, &value));
 
 			if (row->access == PMCX_ACCESS_FORBIDDEN) {
 				EXPECT_EQ(PMCX_REASON_FORBIDDEN, reason);
@@ -178,7 +181,7 @@ TEST(a_register_is_present_exactly_where_the_cpu_has_it)
 		{ "UCODE_REV", true },
 		{ "SPEC_CTRL", true },
 		{ "OFFCORE_RSP_1", has("intel") },
-		{ "PERF_METRICS", has("slots") },
+		{ "PERF_METRICS", has("slots") && !has("hybrid") },
 		{ "L3_CBM15", has("abmc") },
 		{ "MBA_BW15", has("abmc") },
 		{ "SMBA_BW0", false },
