@@ -8,10 +8,12 @@
 
 PATH=/usr/lib/llvm-19/bin:/usr/share/perl5/Devel/NYTProf:$PATH
 
-# report PERF NAME OPTION...: lines of a share and what has it.
+# report PERF NAME OPTION...: lines of a share and what has it. The C library's call of main() is
+# left out: it has no name if this machine has upgraded the library since the guest got its copy.
 report()
 {
-	"$1" report -fqi "$WORK/$2.data" --stdio -t '|' -g none --no-branch-stack "${@:3}"
+	"$1" report -fqi "$WORK/$2.data" --stdio -t '|' -g none --no-branch-stack "${@:3}" |
+		sed -E '/\| *0\.00% *\|libc\.so/d'
 }
 
 # agree OURS THEIRS: whether two such reports have the same shares, within 2 points.
@@ -45,8 +47,8 @@ compare()
 
 test_perf_report_has_the_same_shares_of_callers()
 {
-	compare callers --children --sort sym
-	assert_match '(59|60)\.[0-9]+% *\|[^|]*\|\[\.\] parse' "$(<"$tmp/ours")"
+	compare callers --children --sort dso,sym
+	assert_match '(59|60)\.[0-9]+% *\|[^|]*\|callers *\|\[\.\] parse' "$(<"$tmp/ours")"
 }
 
 test_of_a_stripped_program_at_a_frequency()
