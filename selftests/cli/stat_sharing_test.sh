@@ -104,7 +104,7 @@ test_an_exact_count_is_marked_for_a_ratio_to_an_estimate()
 	local events
 
 	events="branch-misses:uD,branches:u,$(distinct_events 11)"
-	succeeds pmcx stat -j -C 0 -e "$events" -- taskset -c 0 loop 24000000
+	succeeds pmcx stat -j -e "$events" -- loop 24000000
 	assert_eq '[100,"% of all branches",["inexact-ratio"],["estimate"]]' \
 		"$(jq -sc '[(.[0] | ."pcnt-running", ."metric-unit", .marks), .[1].marks]' <<<"$err")"
 
